@@ -1,0 +1,175 @@
+"""The Kaplan-Meier estimate of a run-length law, on plain arrays.
+
+A run stops in one of three ways. It is *solved*; it is *censored*, so it might have gone on to
+succeed; or it has *ended* by itself, so it never would. Ending competes with solving, which makes
+this the Aalen-Johansen estimate. Where no run ends, that is Kaplan and Meier's.
+"""
+
+from __future__ import annotations
+
+import math
+from statistics import NormalDist
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+__all__ = ["Survival", "kaplan_meier"]
+
+Floats = NDArray[np.float64]
+
+
+@attrs.frozen(eq=False, repr=False)
+class Survival:
+    """Step functions of cost, with an entry for each distinct cost observed.
+
+    Past the last of ``times``, the methods assume that the runs still going never stop. That is
+    the worst case; ``running[-1]`` is the share of runs that it concerns.
+
+    Attributes:
+        times: The distinct costs, rising.
+        at_risk: How many runs cost at least that much.
+        solved: How many were solved at that cost.
+        ended: How many gave up at that cost.
+        running: The chance that a run is still going after that cost.
+        success: The chance that a run is solved by that cost.
+        spent: The mean cost of an attempt that is cut off at that cost.
+    """
+
+    times: Floats
+    at_risk: NDArray[np.intp]
+    solved: NDArray[np.intp]
+    ended: NDArray[np.intp]
+    running: Floats
+    success: Floats
+    spent: Floats
+
+    def __repr__(self) -> str:
+        return f"Survival({self.at_risk[0]} runs, costs {self.times[0]:g} to {self.times[-1]:g})"
+
+    @property
+    def unsolved(self) -> Floats:
+        """S(t), the chance that a run is not solved, at each of ``times``."""
+        return 1.0 - self.success
+
+    @property
+    def censored(self) -> NDArray[np.intp]:
+        """How many runs were censored at each of ``times``."""
+        return -np.diff(self.at_risk, append=0) - self.solved - self.ended
+
+    def success_at(self, cutoff: ArrayLike) -> Floats:
+        """The chance that an attempt is solved by ``cutoff``."""
+        index = self.index(cutoff)
+        return np.where(index < 0, 0.0, self.success[index])
+
+    def spent_at(self, cutoff: ArrayLike) -> Floats:
+        """The mean cost of an attempt that is cut off at ``cutoff``, which may be infinite."""
+        cutoff = np.asarray(cutoff, dtype=np.float64)
+        index = self.index(cutoff)
+        running = self.running[index]
+        beyond = np.where(running > 0, cutoff - self.times[index], 0.0)
+        return np.where(index < 0, cutoff, self.spent[index] + running * beyond)
+
+    def fixed_cost(self, cutoff: ArrayLike, restart_cost: float = 0.0) -> Floats:
+        """The mean cost of a solution when restarting at ``cutoff``; infinite if none comes."""
+        success = self.success_at(cutoff)
+        spent = self.spent_at(cutoff) + restart_cost
+        with np.errstate(over="ignore"):
+            return np.divide(spent, success, out=np.full_like(success, np.inf), where=success > 0)
+
+    def index(self, cost: ArrayLike) -> NDArray[np.intp]:
+        """The last entry at or below ``cost``, or -1."""
+        return np.searchsorted(self.times, np.asarray(cost), side="right") - 1
+
+    def band(self, confidence: float = 0.95) -> tuple[Floats, Floats]:
+        """Pointwise lower and upper limits of :attr:`unsolved`.
+
+        They are Greenwood's, on the log(-log) scale. Where the estimate is 0 or 1 that formula
+        claims certainty, so the exact binomial limit stands there instead.
+        """
+        z = normal_quantile(confidence)
+        unsolved = self.unsolved
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            log = np.log(unsolved)
+            stretch = np.exp(z * np.sqrt(self._success_variance()) / (unsolved * -log))
+            low, high = np.exp(log * stretch), np.exp(log / stretch)
+        followed = self.at_risk + np.cumsum(self.solved + self.ended) - self.solved - self.ended
+        none, every = unsolved == 1, unsolved == 0
+        low[none], high[none] = unanimous_limit(followed[none], confidence), 1.0
+        low[every], high[every] = 0.0, 1 - unanimous_limit(followed[every], confidence)
+        return low, high
+
+    def spent_error(self, cutoff: float) -> float:
+        """The standard error of :meth:`spent_at`."""
+        seen = int(self.index(cutoff)) + 1
+        area_after = self.spent_at(cutoff) - self.spent[:seen]
+        return float(np.hypot.reduce(area_after * np.sqrt(self._greenwood()[:seen]), initial=0.0))
+
+    def _greenwood(self) -> Floats:
+        stopped = self.solved + self.ended
+        left = self.at_risk - stopped
+        terms: Floats = np.where(left > 0, stopped / self.at_risk / np.maximum(left, 1), 0.0)
+        return terms
+
+    def _success_variance(self) -> Floats:
+        greenwood = self._greenwood()
+        if not self.ended.any():
+            return self.running**2 * np.cumsum(greenwood)
+        # The delta method, with each sum over (F(t) - F(s))^k expanded into running sums.
+        f = self.success
+        jump = np.diff(f, prepend=0.0)
+        before = np.concatenate(([1.0], self.running[:-1]))
+        cross = jump / self.at_risk
+        variance: Floats = (
+            f**2 * np.cumsum(greenwood)
+            - 2 * f * np.cumsum(greenwood * f + cross)
+            + np.cumsum(greenwood * f**2 + 2 * cross * f + cross * (before - jump))
+        )
+        return np.maximum(variance, 0.0)
+
+
+def kaplan_meier(cost: ArrayLike, solved: ArrayLike, ended: ArrayLike | None = None) -> Survival:
+    """Estimate the law of one or more runs. Those neither solved nor ended are censored.
+
+    The caller sees to it that costs are finite and not negative.
+    """
+    cost = np.asarray(cost, dtype=np.float64)
+    solved = np.asarray(solved, dtype=np.bool_)
+    ended = np.zeros_like(solved) if ended is None else np.asarray(ended, dtype=np.bool_) & ~solved
+    if cost.size == 0:
+        raise ValueError("a survival estimate needs at least one run")
+
+    # Sorting values is several times quicker than sorting indices.
+    ordered = np.sort(cost)
+    first = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1])))
+    times = ordered[first]
+    at_risk = cost.size - first
+
+    def count(runs: NDArray[np.bool_]) -> NDArray[np.intp]:
+        return np.bincount(np.searchsorted(times, np.sort(cost[runs])), minlength=times.size)
+
+    stopped = np.diff(first, append=cost.size) - count(~(solved | ended))
+    gave_up = count(ended)
+    successes = stopped - gave_up
+
+    running = np.cumprod(1.0 - stopped / at_risk)
+    before = np.concatenate(([1.0], running[:-1]))
+    if ended.any():
+        success = np.minimum(np.cumsum(before * successes / at_risk), 1.0)
+    else:
+        success = 1.0 - running
+    spent = np.cumsum(before * np.diff(times, prepend=0.0))
+    return Survival(times, at_risk, successes, gave_up, running, success, spent)
+
+
+def normal_quantile(confidence: float) -> float:
+    """How many standard errors either side make an interval of this confidence."""
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}")
+    return -NormalDist().inv_cdf((1 - confidence) / 2)
+
+
+def unanimous_limit(runs: ArrayLike, confidence: float) -> Floats:
+    """The lower limit on a chance that came up in every one of ``runs`` trials."""
+    limit: Floats = np.exp(math.log((1 - confidence) / 2) / np.asarray(runs))
+    return limit
