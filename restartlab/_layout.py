@@ -1,0 +1,149 @@
+"""Work out how a text table is laid out, from its first lines: separator, header and width."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import attrs
+
+from restartlab._numbers import MISSING, looks_numeric
+
+SPACES, GAPS = " ", "  "  # any white space; or two spaces and more, so that cells may hold one
+_SEPARATORS = ("\t", ";", ",", "|", SPACES, GAPS)
+_GAP = re.compile(r"\s{2,}|\t")
+_WORD = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
+_COMMENT = re.compile(r"\s*#+(?:\s+|$)")
+
+#: What logs hold in place of a number. A line of these is a row, though it looks like a header.
+FAILURES = frozenset({
+    "timeout", "timed out", "time out", "timedout", "t/o", "to", "tle", "memout", "oom", "dnf",
+    "fail", "failed", "error", "crash", "crashed", "killed", "unknown", "unsolved", "censored",
+    "inf", "infinity",
+})  # fmt: skip
+
+
+@attrs.frozen
+class Layout:
+    """``header`` indexes the sample of lines; ``width`` counts the cells of a row."""
+
+    separator: str
+    width: int
+    header: int | None
+    names: list[str]
+
+
+def is_comment(line: str) -> bool:
+    """``# text`` is a comment. Excel's ``#N/A``, and a run named ``#3``, are not."""
+    return _COMMENT.match(line) is not None
+
+
+def split(line: str, separator: str, width: int | None = None) -> list[str]:
+    """The cells of one line. Aligned columns are split in whichever way gives ``width`` cells."""
+    if comment := _COMMENT.match(line):
+        line = line[comment.end() :]
+    if separator not in (SPACES, GAPS):
+        cells = line.split(separator)
+        if '"' in line and len(line) < csv.field_size_limit():
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        return [cell.strip() for cell in cells]
+    words = [a or b for a, b in _WORD.findall(line)] if '"' in line else line.split()
+    if len(words) == width or (separator == SPACES and width is None):
+        return words
+    gapped = [cell.strip('"') for cell in _GAP.split(line.strip())]
+    return gapped if separator == GAPS or len(gapped) == width else words
+
+
+def detect(lines: Sequence[str], wanted: Collection[str], decimal: str | None) -> Layout:
+    """The layout that makes the most sense of these lines, which are not blank."""
+    text = "".join(lines)
+    # Tab is always tried: where there is none, it stands for a single column.
+    present = [s for s in _SEPARATORS if s in text or s == "\t" or (s == SPACES and "\t" in text)]
+    trials = [_try(lines, separator, wanted, decimal) for separator in present]
+    return max(trials, key=lambda trial: trial[0])[1]
+
+
+def _try(
+    lines: Sequence[str], separator: str, wanted: Collection[str], decimal: str | None
+) -> tuple[tuple[float, ...], Layout]:
+    rows = [split(line, separator) for line in lines]
+    numbers = [
+        0 if is_comment(line) else sum(map(looks_numeric, row))
+        for line, row in zip(lines, rows, strict=True)
+    ]
+    widths = Counter(len(row) for row, count in zip(rows[::-1], numbers[::-1], strict=True) if count)
+    width, regular = widths.most_common(1)[0] if widths else (len(rows[-1]), 0)
+    rows = [split(line, separator, width) for line in lines]
+
+    header = _find_header(rows, numbers, width, wanted)
+    names = [] if header is None else rows[header]
+    if header is not None and separator in (SPACES, GAPS) and len(names) > width:
+        names = _join_units(names)
+    fits = len(names) == width
+    row_names = len(names) == width - 1 and width > 1 and _has_row_names(rows, header, separator)
+    if row_names:
+        names = ["", *names]
+
+    body = slice(0 if header is None else header + 1, None)
+    with_digits = sum(any(map(str.isdigit, ln)) for ln in lines[body] if not is_comment(ln))
+    score = (
+        regular > 0 and 2 * sum(map(bool, numbers[body])) >= with_digits,
+        not (separator == decimal == "," and '"' not in "".join(lines[body])),
+        (fits or row_names) * (1 + any(name.casefold() in wanted for name in names)),
+        fits and width > 1,
+        separator in "\t;" and width > 1 and regular == sum(map(bool, numbers[body])),
+        sum(numbers[body]) / max(1, len(numbers[body])),
+        -width,
+    )
+    return score, Layout(separator, max(width, len(names)), header, names)
+
+
+def _find_header(
+    rows: list[list[str]], numbers: list[int], width: int, wanted: Collection[str]
+) -> int | None:
+    """The line above the data that looks most like a header: titles may stand above it."""
+    best, best_score = None, (0, False, False, 0)
+    data_like = 0
+    for index, row in enumerate(rows):
+        known = sum(cell.casefold() in wanted for cell in row if cell)
+        if numbers[index] and not (known and numbers[index] == 1 and len(row) == width > 2):
+            # A title may hold a number ("cutoff, 60"), but it does not start with one.
+            if len(row) >= width - (width > 2):
+                data_like += 1
+                if data_like > 8 or looks_numeric(next(filter(None, row))):
+                    break
+            continue
+        names = {cell.casefold() for cell in row} - MISSING - FAILURES
+        if width == 1:
+            names = {name for name in names if not re.match(r"[<>~]?\s*[\d.]+\S*$|#\S+!$", name)}
+        fits = len(row) == width or (len(row) == width - 1 and len(names) > 1)
+        if not names or (data_like and not known and best_score[1]):
+            continue
+        score = (min(known, 2) * (len(row) >= width - 1), fits, len(row) == width, len(names))
+        if score >= best_score:
+            best, best_score = index, score
+    return best
+
+
+def _join_units(names: list[str]) -> list[str]:
+    joined: list[str] = []
+    for name in names:
+        if joined and name.startswith(("(", "[")):
+            joined[-1] += " " + name
+        else:
+            joined.append(name)
+    return joined
+
+
+def _has_row_names(rows: list[list[str]], header: int | None, separator: str) -> bool:
+    """R leaves the column of row names out of the header."""
+    if header is None:
+        return False
+    body = rows[header + 1 :]
+    first = [row[0] for row in body if row]
+    counted = first == [str(n) for n in range(1, len(first) + 1)]
+    if separator == "," or len(rows[header]) == 1:  # "12,5" under one name is a decimal comma
+        return counted and len(first) > 4
+    return len(set(first)) == len(first) and all(row[-1] for row in body if row)
