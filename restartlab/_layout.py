@@ -73,7 +73,9 @@ def _try(
         0 if is_comment(line) else sum(map(looks_numeric, row))
         for line, row in zip(lines, rows, strict=True)
     ]
-    widths = Counter(len(row) for row, count in zip(rows[::-1], numbers[::-1], strict=True) if count)
+    widths = Counter(
+        len(row) for row, count in zip(rows[::-1], numbers[::-1], strict=True) if count
+    )
     width, regular = widths.most_common(1)[0] if widths else (len(rows[-1]), 0)
     rows = [split(line, separator, width) for line in lines]
 

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", "."})
 
-_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u2019\u00a0\u202f]*(?:[eE][-+]?\d+)?|\d{1,3}( \d{3})+")
+_NUMBER = re.compile(
+    r"[-+\u2212]?[.,]?\d[\d.,'\u2019\u00a0\u202f]*(?:[eE][-+]?\d+)?|\d{1,3}( \d{3})+"
+)
 _BLANK_GROUPS = re.compile(r"[-+]?\d{1,3}(?:[ '\u2019\u00a0\u202f]\d{3})+(?:[.,]\d*)?")
 _GROUPED = {
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
@@ -19,7 +21,9 @@ _GROUPED = {
 _OTHER_MARK = {",": ".", ".": ","}
 _PART = r"(\d+(?:[.,]\d+)?)"
 _CLOCK = re.compile(rf"(?:(\d+):)?(\d+):{_PART}()")
-_UNITS = re.compile(rf"(?:(\d+) ?h ?)?(?:(\d+) ?m(?:in)? ?(?=\d))?(?:{_PART} ?s(?:ecs?)?|{_PART} ?ms)")
+_UNITS = re.compile(
+    rf"(?:(\d+) ?h ?)?(?:(\d+) ?m(?:in)? ?(?=\d))?(?:{_PART} ?s(?:ecs?)?|{_PART} ?ms)"
+)
 _LONGEST = 400  # characters; the largest float, written out in full, has 309 digits
 
 

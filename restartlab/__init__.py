@@ -1,0 +1,53 @@
+"""Make randomised search finish sooner by restarting it well."""
+
+import importlib
+from types import ModuleType
+
+from restartlab._extras import RestartWarning
+from restartlab.attempt import Attempt, Cost, Deferred, Gains, Outcome, Report
+from restartlab.budget import Budget
+from restartlab.limit import Limit, Progress, Stall
+from restartlab.policy import Plan, RestartPolicy
+from restartlab.problem import Minimize, Problem
+from restartlab.registry import PluginError, available_policies, get_policy
+from restartlab.result import Result
+from restartlab.runner import Runner
+from restartlab.searcher import Searcher
+from restartlab.start import Start
+from restartlab.tracker import Tracker
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Attempt",
+    "Budget",
+    "Cost",
+    "Deferred",
+    "Gains",
+    "Limit",
+    "Minimize",
+    "Outcome",
+    "Plan",
+    "PluginError",
+    "Problem",
+    "Progress",
+    "Report",
+    "RestartPolicy",
+    "RestartWarning",
+    "Result",
+    "Runner",
+    "Searcher",
+    "Stall",
+    "Start",
+    "Tracker",
+    "available_policies",
+    "get_policy",
+]
+
+_ON_DEMAND = {"adapters", "analysis", "fractal", "gp", "plots", "policies", "study", "testing"}
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in _ON_DEMAND:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

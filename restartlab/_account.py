@@ -1,0 +1,126 @@
+"""The books of a run under way: the one place where cost is counted."""
+
+import bisect
+import math
+from time import perf_counter
+from typing import Any
+
+from restartlab.attempt import Attempt, Cost, Gains, Outcome, Report, built
+from restartlab.budget import Budget
+from restartlab.ledger import Ledger
+from restartlab.limit import Limit, round_up
+from restartlab.result import Result, Stop
+from restartlab.start import Start
+
+_SOLVED = Outcome.SOLVED
+_RUN_ENDS: dict[Outcome, Stop] = {
+    Outcome.SOLVED: "solved",
+    Outcome.UNSOLVABLE: "unsolvable",
+    Outcome.FAILED: "error",
+}
+
+
+def salvaged(start: Start, outcome: Outcome) -> Report:
+    """What is known of an attempt that was broken off."""
+    report = Report(0, outcome) if start.salvage is None else start.salvage()
+    if report.outcome is not _SOLVED:
+        report.outcome = outcome
+    return report
+
+
+class Account:
+    """Bounds each limit by the budget, records each attempt, and keeps the best."""
+
+    def __init__(
+        self, budget: Budget, target: float | None, seed: int, step_is_second: bool, keep: int
+    ) -> None:
+        self.ledger = Ledger()
+        self.steps: float = 0
+        self.evaluations = 0
+        self.seconds = 0.0
+        self.stopped: Stop | None = None
+        self._target = target
+        self._seed = seed
+        self._whole_steps = not step_is_second
+        self._most_steps = budget.steps or math.inf
+        if self._whole_steps and budget.steps is not None:
+            if budget.steps < 1:
+                raise ValueError(f"the budget must allow at least 1 step, not {budget.steps}")
+            self._most_steps = math.floor(budget.steps)
+        self._most_evaluations = budget.evaluations
+        self._deadline = None if budget.seconds is None else perf_counter() + budget.seconds
+        self._keep = keep
+        self._top: list[tuple[float, int, Attempt, Any]] = []
+        self._worst_kept = math.inf
+        self._extrapolated = 0
+
+    def bound(self, limit: Limit) -> Limit | None:
+        """The limit, rounded and held within what is left; None once nothing is left."""
+        steps, left = limit.steps, self._most_steps - self.steps
+        # Fractions that add up to the budget may leave a crumb of rounding.
+        if left <= (0 if self._whole_steps else 1e-9):
+            return None
+        if self._whole_steps and type(steps) is float:
+            steps = round_up(steps)
+        if left < (steps or math.inf):
+            steps = left
+        evaluations, seconds = limit.evaluations, limit.seconds
+        if self._most_evaluations is not None:
+            evaluations = min(evaluations or 2**63, self._most_evaluations - self.evaluations)
+            if evaluations <= 0:
+                return None
+        if self._deadline is not None:
+            seconds = min(seconds or math.inf, self._deadline - perf_counter())
+            if seconds <= 0:
+                return None
+        if steps is limit.steps and evaluations is limit.evaluations and seconds is limit.seconds:
+            return limit
+        return Limit(
+            steps, stalls=limit.stalls, until=limit.until, evaluations=evaluations, seconds=seconds
+        )
+
+    def record(self, index: int, report: Report, seconds: float) -> Attempt:
+        """Enter an attempt, and set `stopped` if it ends the run."""
+        steps, outcome, loss, gains = report.steps, report.outcome, report.loss, report.gains
+        evaluations = report.evaluations
+        if type(steps) is not int or steps < 1:
+            steps = self._charged(steps, seconds)
+        if not loss < math.inf:
+            loss = math.inf  # NaN is never the best
+        elif self._target is not None and loss <= self._target:
+            outcome = _SOLVED
+        if type(outcome) is not Outcome:
+            outcome = Outcome(outcome)
+        if type(gains) is not Gains:
+            gains = Gains(gains)
+        attempt = Attempt(index, Cost(steps, evaluations, seconds), loss, outcome, gains)
+        self.ledger.append(index, steps, evaluations, seconds, loss, outcome, gains)
+        self.steps += steps
+        self.evaluations += evaluations
+        self.seconds += seconds
+        self._extrapolated += report.extrapolated
+        if outcome in _RUN_ENDS:
+            self.stopped = self.stopped or _RUN_ENDS[outcome]
+            if outcome is not Outcome.FAILED:
+                self._rank(-math.inf if outcome is _SOLVED else loss, attempt, report.best)
+                return attempt
+        if loss < self._worst_kept:
+            self._rank(loss, attempt, report.best)
+        return attempt
+
+    def _charged(self, steps: float, seconds: float) -> float:
+        if not 0 <= steps < math.inf:
+            raise ValueError(f"a searcher must report a finite count of steps, not {steps!r}")
+        return max(round_up(steps), 1) if self._whole_steps else float(steps or seconds)
+
+    def _rank(self, key: float, attempt: Attempt, candidate: Any) -> None:
+        # The row number breaks ties, so the first to reach a loss stays ahead.
+        bisect.insort(self._top, (key, len(self.ledger), attempt, candidate))
+        if len(self._top) >= self._keep:
+            del self._top[self._keep :]
+            self._worst_kept = self._top[-1][0]
+
+    def result(self, stopped: Stop) -> Result:
+        top = tuple((attempt, built(candidate)) for _, _, attempt, candidate in self._top)
+        cost = Cost(self.steps, self.evaluations, self.seconds)
+        return Result(stopped, self._seed, self._target, cost, self.ledger, top, self._extrapolated)

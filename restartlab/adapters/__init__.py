@@ -1,0 +1,5 @@
+"""Searchers made from what users already have."""
+
+from restartlab.adapters.stepwise import Stepwise
+
+__all__ = ["Stepwise"]

@@ -1,0 +1,204 @@
+"""When an attempt must stop, as plain data that a compiled kernel can follow."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import attrs
+
+from restartlab._checks import non_negative, positive, whole
+
+# Longer than any run, and far enough below the largest float that sums stay finite.
+FOREVER = 1e300
+
+_set = object.__setattr__
+
+
+@attrs.frozen(init=False)
+class Stall:
+    """A rule that stops an attempt once it has gone too long without a gain.
+
+    The attempt stops at step ``last + patience + growth * last``, where ``last`` is the step of
+    the latest gain that counts, or 0. The first finite loss always counts. A later one counts
+    when the fall since the last counted loss passes every threshold below.
+
+    Args:
+        patience: Steps allowed without a gain.
+        growth: Further patience for each step that the attempt took to make its latest gain.
+        tolerance: The fall must be more than this.
+        gap_share: With a target, the fall must be at least this share of what is left to it.
+        progress_share: With no target, the fall must be at least this share of the whole fall
+            since the first finite loss.
+    """
+
+    patience: float
+    growth: float
+    tolerance: float
+    gap_share: float
+    progress_share: float
+
+    def __init__(
+        self,
+        patience: float,
+        growth: float = 0,
+        tolerance: float = 0,
+        gap_share: float = 0,
+        progress_share: float = 0,
+    ) -> None:
+        _set(self, "patience", positive("patience", patience))
+        _set(self, "growth", non_negative("growth", growth))
+        _set(self, "tolerance", non_negative("tolerance", tolerance))
+        _set(self, "gap_share", non_negative("gap_share", gap_share))
+        _set(self, "progress_share", non_negative("progress_share", progress_share))
+
+
+@attrs.frozen
+class Progress:
+    """An attempt under way, as ``until`` and ``watch`` see it after each step.
+
+    Attributes:
+        index: The attempt's place in its run, from 0.
+        step: Steps that the attempt has taken.
+        evaluations: Evaluations that it has made.
+        loss: Its best loss so far.
+        state: What the searcher shows of itself, such as its population. It is valid only
+            during the call.
+    """
+
+    index: int
+    step: float
+    evaluations: int
+    loss: float
+    state: Any = None
+
+
+Predicate = Callable[[Progress], object]
+
+
+@attrs.frozen
+class _Either:
+    first: Predicate
+    second: Predicate
+
+    def __call__(self, progress: Progress) -> bool:
+        # Both are asked, since either may be keeping count of what it sees.
+        return bool(self.first(progress)) | bool(self.second(progress))
+
+
+def _least(a: Any, b: Any) -> Any:
+    return b if a is None else a if b is None or a <= b else b
+
+
+@attrs.frozen(init=False, repr=False)
+class Limit:
+    """When one attempt must stop: at the first of these to be reached. ``a | b`` joins two.
+
+    Args:
+        steps: The cutoff. The runner rounds it up, unless the searcher's step is a second.
+        patience: Stop after this many steps in a row without a gain: short for one
+            :class:`Stall`.
+        stalls: Any number of stall rules.
+        until: Asked after every step, with a :class:`Progress`; a true answer stops the attempt.
+        evaluations: Stop after the step that brings the evaluations to this number.
+        seconds: Stop once this much time has passed.
+
+    >>> Limit(steps=100) | Limit(steps=30, seconds=2)
+    Limit(steps=30, seconds=2)
+    """
+
+    steps: float | None
+    stalls: tuple[Stall, ...]
+    until: Predicate | None
+    evaluations: int | None
+    seconds: float | None
+
+    def __init__(
+        self,
+        steps: float | None = None,
+        *,
+        patience: float | None = None,
+        stalls: Iterable[Stall] = (),
+        until: Predicate | None = None,
+        evaluations: int | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        stalls = tuple(stalls) if patience is None else (Stall(patience), *stalls)
+        for stall in stalls:
+            if not isinstance(stall, Stall):
+                raise TypeError(f"stalls must hold Stall rules, not {stall!r}")
+        if until is not None and not callable(until):
+            raise TypeError(f"until must be a function of the attempt's progress, not {until!r}")
+        _set(self, "steps", None if steps is None else min(positive("steps", steps), FOREVER))
+        _set(self, "stalls", stalls)
+        _set(self, "until", until)
+        _set(
+            self, "evaluations", None if evaluations is None else whole("evaluations", evaluations)
+        )
+        _set(self, "seconds", None if seconds is None else positive("seconds", seconds))
+
+    @property
+    def patience(self) -> float | None:
+        """The shortest patience of its stall rules, or None."""
+        return min((stall.patience for stall in self.stalls), default=None)
+
+    def __or__(self, other: "Limit") -> "Limit":
+        if not isinstance(other, Limit):
+            return NotImplemented
+        both = self.until is not None and other.until is not None
+        return Limit(
+            _least(self.steps, other.steps),
+            stalls=self.stalls + other.stalls,
+            until=_Either(self.until, other.until) if both else self.until or other.until,  # type: ignore[arg-type]
+            evaluations=_least(self.evaluations, other.evaluations),
+            seconds=_least(self.seconds, other.seconds),
+        )
+
+    def __repr__(self) -> str:
+        given = attrs.asdict(self, recurse=False).items()
+        return f"Limit({', '.join(f'{name}={value!r}' for name, value in given if value)})"
+
+
+def round_up(steps: float) -> int:
+    """The whole steps that a cutoff allows. A float's last bits (1.1 * 10) add no step."""
+    nearest = round(steps)
+    return nearest if abs(steps - nearest) <= 1e-12 * steps else math.ceil(steps)
+
+
+# The layout of `fresh_rules`: three numbers for the attempt, then seven for each stall rule.
+CUTOFF, TARGET, _FIRST_LOSS, _STALLS, _STALL_SIZE = 0, 1, 2, 3, 7
+
+
+def fresh_rules(limit: Limit, target: float | None) -> list[float]:
+    """The numbers that `stop_step` reads and updates through one attempt."""
+    rules = [limit.steps or math.inf, math.nan if target is None else target, math.inf]
+    for s in limit.stalls:
+        rules += (s.patience, s.growth, s.tolerance, s.gap_share, s.progress_share, 0.0, math.inf)
+    return rules
+
+
+def stop_step(rules: Any, step: float, loss: float) -> float:
+    """The step at which to stop, now that the best loss has fallen to `loss` at `step`.
+
+    Call it with (0, inf) at the start. It runs on a list in Python and on an array in kernels.
+    """
+    target = rules[TARGET]
+    if loss <= target:
+        return step
+    if rules[_FIRST_LOSS] == math.inf:
+        rules[_FIRST_LOSS] = loss
+    stop: float = rules[CUTOFF]
+    for at in range(_STALLS, len(rules), _STALL_SIZE):
+        counted = rules[at + 6]
+        if loss < counted:
+            fall = counted - loss
+            if target > -math.inf:
+                needed = rules[at + 3] * (loss - target)
+            else:
+                needed = rules[at + 4] * (rules[_FIRST_LOSS] - loss)
+            if fall == math.inf or (fall > rules[at + 2] and fall >= needed):
+                rules[at + 5] = step
+                rules[at + 6] = loss
+        stall = rules[at + 5] * (1 + rules[at + 1]) + rules[at]
+        if stall < stop:
+            stop = stall
+    return stop

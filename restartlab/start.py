@@ -1,0 +1,72 @@
+"""The randomness of each attempt, which depends only on the run's seed and the attempt's index."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+
+import numpy as np
+
+from restartlab._checks import whole
+from restartlab.attempt import Report
+
+_WORD = 2**64 - 1
+
+
+def given_or_drawn(seed: int | None) -> int:
+    """The seed of a run. One that we draw fits a float exactly, so that any log keeps it."""
+    return int.from_bytes(os.urandom(6)) if seed is None else whole("seed", seed, least=0)
+
+
+@functools.lru_cache(maxsize=64)
+def _stream_origin(run_seed: int) -> int:
+    return int.from_bytes(hashlib.blake2b(f"{run_seed:x}".encode(), digest_size=8).digest())
+
+
+class Start:
+    """Where one attempt begins.
+
+    Attributes:
+        run_seed: The seed of the whole run.
+        index: The attempt's place in the run, from 0.
+        salvage: A searcher may set this to a function that reports the attempt so far. The
+            runner calls it if the attempt is broken off, so that its cost and its best are not
+            lost. :class:`Tracker` sets it for you.
+    """
+
+    __slots__ = ("_rng", "index", "run_seed", "salvage")
+
+    def __init__(self, run_seed: int, index: int = 0) -> None:
+        self.run_seed = run_seed
+        self.index = index
+        self.salvage: Callable[[], Report] | None = None
+        self._rng: np.random.Generator | None = None
+
+    @property
+    def seed(self) -> int:
+        """The attempt's own seed, below 2**63."""
+        # SplitMix64 (Steele, Lea and Flood, 2014) gives any term of its stream directly.
+        z = (_stream_origin(self.run_seed) + self.index * 0x9E3779B97F4A7C15) & _WORD
+        z = ((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9) & _WORD
+        z = ((z ^ (z >> 27)) * 0x94D049BB133111EB) & _WORD
+        return (z ^ (z >> 31)) >> 1
+
+    @property
+    def small_seed(self) -> int:
+        """The seed mapped into 1 to 2**31 - 2, a range that other tools accept."""
+        return self.seed % (2**31 - 2) + 1
+
+    @property
+    def rng(self) -> "np.random.Generator":
+        """A generator seeded with :attr:`seed`, made on first use."""
+        if self._rng is None:
+            self._rng = np.random.default_rng(self.seed)
+        return self._rng
+
+    def __repr__(self) -> str:
+        return f"Start(run_seed={self.run_seed}, index={self.index})"
+
+
+def policy_rng(run_seed: int, lane: int = 0) -> "np.random.Generator":
+    """The policy's own stream, which no attempt shares."""
+    return Start(run_seed, -1 - lane).rng
