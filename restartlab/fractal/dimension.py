@@ -1,0 +1,114 @@
+"""The fractal dimension of an L-system: how its segments multiply, against how its size grows."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from restartlab.fractal import overlaps
+from restartlab.fractal.compass import compass
+from restartlab.fractal.derivation import MAX_DEPTH, MAX_SYMBOLS, Derivation
+from restartlab.fractal.scale import growing, scale
+from restartlab.fractal.turtle import Walk
+
+if TYPE_CHECKING:
+    from restartlab.fractal.lsystem import LSystem
+
+
+def distinct_segments(system: LSystem, word: str, *, directed: bool) -> int:
+    """How many different segments the turtle draws for ``word``."""
+    walk = Walk(word, system.draw, system.move)
+    dial = compass(system.angle)
+    headings = walk.headings % dial.order
+    prints = np.zeros(headings.size, dtype=np.int64)
+    # Two small primes, because sums under one large enough would overflow.
+    for field in (dial.field(31), dial.field(30)):
+        steps = field.steps[headings]
+        doubled_middles = 2 * walk.starts(steps) + steps
+        bearings = steps if directed else steps * steps % field.prime
+        prints = prints * field.prime + (doubled_middles + bearings * 0x3779B97F) % field.prime
+    prints = np.sort(prints[walk.drawn])
+    return int(np.count_nonzero(np.diff(prints))) + 1 if prints.size else 0
+
+
+def of_generator(system: LSystem) -> float:
+    """See :meth:`LSystem.generator_dimension`."""
+    derivation = Derivation(system)
+    drawing = [s for s in derivation.symbols if s in system.draw]
+    factor = scale(system, derivation)
+    counts = {s: distinct_segments(system, system.rules.get(s, s), directed=False) for s in drawing}
+    if len(set(counts.values())) > 1:
+        raise ValueError(
+            f"the generator's dimension is undefined: the rules draw different numbers of "
+            f"segments ({counts}); dimension() gives the curve's"
+        )
+    count = max(counts.values(), default=0)
+    if count < 2:
+        raise ValueError(
+            f"the generator's dimension is undefined: it draws {count} segment(s), and needs 2"
+        )
+    return math.log(count) / math.log(factor)
+
+
+def of_curve(system: LSystem, budget: int) -> float:
+    """See :meth:`LSystem.dimension`."""
+    derivation = Derivation(system)
+    derivation.require_drawing()
+    if len(derivation.symbols) == 1:
+        (symbol,) = derivation.symbols
+        dial = compass(system.angle)
+        shape = overlaps.shape_of(system.rules.get(symbol, symbol), symbol)
+        factor = growing(overlaps.span(shape, dial))
+        rate, exact = overlaps.growth(shape, dial)
+    else:
+        factor, rate, exact = scale(system, derivation), math.inf, False
+    if not exact:
+        rate = min(rate, _counted_growth(system, derivation, budget))
+    if rate < 1 + 1e-9:
+        raise ValueError("the dimension is undefined: the number of segments does not multiply")
+    return min(2.0, math.log(rate) / math.log(factor))
+
+
+def _counted_growth(system: LSystem, derivation: Derivation, budget: int) -> float:
+    """The growth of the distinct segments, from the derivations that fit in the budget."""
+    counts: list[int] = []
+    overlapping = False
+    word = system.axiom
+    for depth, census in zip(range(MAX_DEPTH + 1), derivation.censuses(), strict=False):
+        drawn = derivation.drawn(census)
+        if drawn > budget or census.total() > min(MAX_SYMBOLS, 10 * budget):
+            break
+        word = derivation.rewrite(word) if depth else word
+        counts.append(distinct_segments(system, word, directed=True))
+        overlapping |= counts[-1] < drawn
+    if len(counts) < 2 or not counts[-2]:
+        raise ValueError(
+            f"the dimension needs two derivations that draw something, but a budget of "
+            f"{budget:,} segments gives the counts {counts}"
+        )
+    if not overlapping:
+        return _growth_of_symbols(system, derivation)
+    return _growth_by_recurrence(counts) or counts[-1] / counts[-2]
+
+
+def _growth_of_symbols(system: LSystem, derivation: Derivation) -> float:
+    """How fast the drawn symbols multiply: the largest eigenvalue of the rules' matrix."""
+    made = {s: Counter(system.rules.get(s, s)) for s in derivation.symbols}
+    visible = set(made) & set(system.draw)
+    while more := {s for s in made if s not in visible and not visible.isdisjoint(made[s])}:
+        visible |= more
+    order = sorted(visible)
+    return float(np.abs(np.linalg.eigvals([[made[a][b] for b in order] for a in order])).max())
+
+
+def _growth_by_recurrence(counts: list[int]) -> float | None:
+    """The exact growth, if a linear recurrence fits the last counts with two to spare."""
+    for order in range(1, min((len(counts) - 2) // 2, 8) + 1):
+        rows = np.lib.stride_tricks.sliding_window_view(counts[-2 * order - 2 :], order + 1)
+        weights = np.rint(np.linalg.lstsq(rows[:, :-1], rows[:, -1], rcond=None)[0])
+        if np.array_equal(rows[:, :-1] @ weights, rows[:, -1]):
+            return float(np.abs(np.roots([1, *-weights[::-1]])).max())
+    return None

@@ -1,0 +1,165 @@
+"""How fast the distinct segments of a one-rule curve multiply, in the limit of its derivations.
+
+Of the segments that coincide, count only the one drawn first. Whether a piece's segments count
+depends only on where the earlier pieces near it lie: its *surroundings*. These are finitely many,
+and those of a sub-piece follow from its parent's, so the counts grow as the powers of a matrix.
+"""
+
+from __future__ import annotations
+
+import functools
+import heapq
+import math
+from collections import defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from restartlab.fractal.compass import Compass, roots_of_unity
+
+_ROOMS = (2**9, 2**13, 2**17)
+_MOST_WORK = 30_000_000
+_MOST_SURROUNDINGS = 3000
+
+#: For each step of a generator its heading, and the step at whose end it starts (or -1). A last,
+#: dummy step starts at the generator's end.
+Shape = tuple[tuple[int, ...], tuple[int, ...]]
+
+
+def shape_of(word: str, symbol: str) -> Shape:
+    """The steps of a generator, turned so that the first has heading 0."""
+    headings, follows, saved = [], [], []
+    heading, last = 0, -1
+    for item in word + symbol:
+        if item == symbol:
+            headings.append(heading)
+            follows.append(last)
+            last = len(follows) - 1
+        elif item in "+-":
+            heading += 1 if item == "+" else -1
+        elif item in "([":
+            saved.append((heading, last))
+        elif item in ")]":
+            heading, last = saved.pop()
+    headings[-1] = first = headings[0]
+    return tuple([heading - first for heading in headings]), tuple(follows)
+
+
+def span(shape: Shape, compass: Compass) -> float:
+    """The distance from a generator's start to its end."""
+    headings, follows = shape
+    trunk, step = [], follows[-1]
+    while step >= 0:
+        trunk.append(headings[step])
+        step = follows[step]
+    steps = compass.steps(np.array(trunk, dtype=np.int64))
+    return math.hypot(math.fsum(steps.real.tolist()), math.fsum(steps.imag.tolist()))
+
+
+@functools.lru_cache(maxsize=4096)
+def growth(shape: Shape, compass: Compass) -> tuple[float, bool]:
+    """The limit of the ratio of successive counts, and True; or an upper bound, and False."""
+    count = len(shape[0]) - 1
+    edges = _overlap_graph(shape, compass)
+    if edges is None:
+        return count, False
+    if not edges:
+        return count, True
+    sources, targets, complete = _surroundings(edges, count)
+    return _largest_eigenvalue(np.array(sources), np.array(targets)), complete
+
+
+def _overlap_graph(shape: Shape, compass: Compass) -> list[list[int]] | None:
+    from restartlab.fractal import _neighbours
+
+    headings, follows = np.array(shape, dtype=np.int64)
+    headings %= compass.order
+    field = compass.field(31)
+    for room in _ROOMS:
+        if room < headings.size:
+            continue
+        edges = np.empty((8 * room, 3), dtype=np.int64)
+        found = _neighbours.overlap_graph(
+            headings,
+            follows,
+            roots_of_unity(compass.order),
+            _conjugates(compass),
+            field.steps,
+            field.prime,
+            _MOST_WORK,
+            np.empty((2, 3, headings.size), dtype=np.complex128),
+            np.empty((room, 2), dtype=np.complex128),
+            np.zeros((7, room), dtype=np.int64),
+            edges,
+        )
+        if found >= 0:
+            return edges[:found].tolist()  # type: ignore[no-any-return]
+        if found == _neighbours.TOO_MUCH_WORK:
+            break
+    return None
+
+
+@functools.lru_cache(maxsize=256)
+def _conjugates(compass: Compass) -> NDArray[np.int64]:
+    """The angle's own winding, and the smallest others that have its order."""
+    order = compass.order
+    own = min(compass.winding % order, -compass.winding % order)
+    others = [k for k in range(1, order // 2 + 1) if math.gcd(k, order) == 1 and k != own]
+    return np.array([own, *others[:7]], dtype=np.int64)
+
+
+def _surroundings(edges: list[list[int]], count: int) -> tuple[list[int], list[int], bool]:
+    """Link each of the surroundings to those of its sub-pieces that repeat no earlier piece.
+
+    Surroundings are sets of placements, held as bits. The commonest are explored first. Any left
+    unexplored are taken to be empty, which can only overstate the growth.
+    """
+    bits = {0: 0}
+    seen: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    for source, piece, target in edges:
+        row = seen[bits.setdefault(source, len(bits))]
+        row[piece] = row.get(piece, 0) | 1 << bits.setdefault(target, len(bits))
+
+    numbers = {0: 0}
+    waiting = [(-1.0, 0)]
+    explored = {0}
+    sources: list[int] = []
+    targets: list[int] = []
+    while waiting and len(explored) < _MOST_SURROUNDINGS:
+        share, placements = heapq.heappop(waiting)
+        number = numbers[placements]
+        explored.add(number)
+        children = [0] * count
+        placements |= 1  # Its sub-pieces also see their own siblings.
+        while placements:
+            bit = placements.bit_length() - 1
+            placements ^= 1 << bit
+            for piece, sights in seen[bit].items():
+                children[piece] |= sights
+        for child in children:
+            if child & 1:
+                continue
+            if child not in numbers:
+                numbers[child] = len(numbers)
+                heapq.heappush(waiting, (share / count, child))
+            sources.append(number)
+            targets.append(numbers[child])
+    return sources, [t if t in explored else 0 for t in targets], not waiting
+
+
+def _largest_eigenvalue(sources: NDArray[np.int64], targets: NDArray[np.int64]) -> float:
+    """The rate at which the paths from node 0 multiply."""
+    size = int(max(sources.max(), targets.max())) + 1
+    if size <= 60:
+        matrix = np.bincount(sources * size + targets, minlength=size * size).reshape(size, size)
+        return float(np.abs(np.linalg.eigvals(matrix)).max())
+    shares = np.full(size, 1 / size)
+    for _ in range(2000):
+        # Adding the old shares damps any cycle.
+        grown = np.bincount(targets, shares[sources], size) + shares
+        rate = float(grown.sum())
+        grown /= rate
+        if np.abs(grown - shares).sum() < 1e-13:
+            break
+        shares = grown
+    return rate - 1
