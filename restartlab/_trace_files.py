@@ -1,0 +1,49 @@
+"""Traces on disk: an .npz of plain arrays, with a version."""
+
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+VERSION = 1
+MAX_BYTES = 2 * 2**30
+
+
+def write(path: str | os.PathLike[str], arrays: Mapping[str, Any]) -> None:
+    """Replace the file in one move, so that a failure leaves an earlier recording whole."""
+    if sum(np.asarray(array).nbytes + 128 for array in arrays.values()) > MAX_BYTES - 1024:
+        raise ValueError(f"a file holds at most {MAX_BYTES // 2**30} GB of traces; save slices")
+    final = Path(os.path.realpath(path))
+    draft = final.with_name(f".{os.urandom(6).hex()}.npz")
+    try:
+        np.savez_compressed(draft, version=VERSION, **arrays)
+        draft.replace(final)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read(path: str | os.PathLike[str], names: Collection[str]) -> dict[str, Any]:
+    """Those of the named arrays that the file holds."""
+    with open(path, "rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+                size = sum(member.file_size for member in stored.zip.infolist())  # type: ignore[union-attr]
+                wanted = [name for name in stored.files if name in names or name == "version"]
+                arrays = {name: stored[name] for name in wanted if size <= MAX_BYTES}
+        except Exception as error:  # zipfile, zlib and numpy each have several of their own
+            raise ValueError(
+                f"this is not a whole .npz file of plain arrays ({error}); "
+                "for a text table, use read_traces"
+            ) from None
+    if size > MAX_BYTES:
+        raise ValueError(f"it unpacks to over {MAX_BYTES // 2**30} GB")
+    version = np.asarray(arrays.pop("version", VERSION)).tolist()
+    if version != VERSION:
+        raise ValueError(f"its format has version {version!r:.20}, and only {VERSION} can be read")
+    if missing := [name for name in ("cost", "solved") if name not in arrays]:
+        raise ValueError(f"it holds no array named {' or '.join(missing)}")
+    return arrays

@@ -1,0 +1,163 @@
+"""A searcher that replays recorded runs."""
+
+import functools
+import math
+from bisect import bisect_right
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from restartlab.adapters._given import BY_VERDICT, Given
+from restartlab.attempt import Gains, Outcome, Report
+from restartlab.limit import FOREVER, Limit, Progress, fresh_rules, stop_step
+from restartlab.problem import Problem
+from restartlab.searcher import Searcher
+from restartlab.start import Start
+from restartlab.traces import Traces
+
+_CUT_OFF, _STALLED, _ENDED = Outcome.CUT_OFF, Outcome.STALLED, Outcome.ENDED
+
+
+class _Run(NamedTuple):
+    """One recorded run in Python's own types, which are quicker to read one at a time."""
+
+    cost: float
+    outcome: Outcome | None  # None if it was censored
+    loss: float
+    evaluations: int
+    at: list[float]
+    value: list[float]
+    packed: bytes
+
+
+def _unpack(traces: Traces, index: int) -> _Run:
+    own = slice(traces.offsets[index], traces.offsets[index + 1])
+    at, value = traces.at[own].tolist(), traces.value[own].tolist()
+    cost, loss = traces.cost.item(index), traces.loss.item(index)
+    outcome = _ENDED if traces.ended[index] else None
+    if traces.solved[index]:
+        outcome = Outcome.UNSOLVABLE if traces.unsolvable[index] else Outcome.SOLVED
+    packed = traces.gains(index).packed
+    return _Run(cost, outcome, loss, traces.evaluations.item(index), at, value, packed)
+
+
+def _as_traces(traces: Traces) -> Traces:
+    if not isinstance(traces, Traces):
+        raise TypeError(
+            f"traces must be Traces, not {traces!r}; Traces.load and read_traces open files"
+        )
+    return traces
+
+
+@attrs.frozen
+class Replay(Searcher):
+    """Tries a policy on recorded runs, at a tiny part of the cost of searching again.
+
+    Each attempt follows one recorded run until its limit. A censored run never gains again once
+    its recording is over, and :attr:`Result.extrapolated` counts the attempts that went so far.
+    A replay needs no problem: ``Runner(Replay(traces), "luby").run(seed=1)``.
+
+    Args:
+        traces: The recording.
+        in_order: Attempt ``i`` follows run ``i``, rather than one drawn with replacement. After
+            the last run it starts over, and those attempts count as extrapolated.
+    """
+
+    traces: Traces = attrs.field(converter=_as_traces)
+    in_order: bool = False
+
+    @functools.cached_property
+    def _runs(self) -> list[_Run | None]:
+        return [None] * len(self.traces)
+
+    @functools.cached_property
+    def _any_censored(self) -> bool:
+        return not np.all(self.traces.solved | self.traces.ended)
+
+    @functools.cached_property
+    def step_is_second(self) -> bool:
+        return self.traces.step_is_second
+
+    @property
+    def may_repeat(self) -> bool:
+        return True
+
+    def prepare(self, problem: Problem | None) -> Problem:
+        target = self.traces.target
+        if target is None and self.traces.solved.any():
+            target = BY_VERDICT
+        if problem is not None and super().prepare(problem).target not in (None, target):
+            raise ValueError(
+                f"the traces have the target {self.traces.target}, not {problem.target}; "
+                f"replay traces.with_target({problem.target})"
+            )
+        return Given(target)
+
+    def may_solve(self, problem: Problem, limit: Limit) -> bool:
+        """Whether any recorded success comes within `limit`."""
+        plain = Limit(limit.steps, stalls=limit.stalls)
+        runs = (_unpack(self.traces, int(index)) for index in np.flatnonzero(self.traces.solved))
+        return any(self._stop(run, plain, problem.target) >= run.cost for run in runs)
+
+    def attempt(self, problem: Problem, limit: Limit, start: Start) -> Report:
+        runs = self._runs
+        index = (start.index if self.in_order else start.seed) % len(runs)
+        run = runs[index]
+        if run is None:
+            run = runs[index] = _unpack(self.traces, index)
+        cost, outcome, loss, evaluations, at, value, packed = run
+        cutoff = limit.steps or math.inf
+        if limit.evaluations is not None:
+            cutoff = min(cutoff, self._steps_for(run, limit.evaluations))
+        if cutoff >= FOREVER and not limit.stalls and self._any_censored:
+            raise ValueError(
+                "this replay could never stop, as a censored run would go on for ever: "
+                "give the runner a budget of steps, or a policy with a cutoff or a patience"
+            )
+        stop = min(cutoff, self._stop(run, limit, problem.target)) if limit.stalls else cutoff
+        if limit.until is not None:
+            stop = self._asked_stop(run, limit, start, min(stop, cost) if outcome else stop)
+        # A searcher that reports each step is stopped before it can say that it gives up.
+        if outcome is None or stop < cost or (stop == cost and outcome is _ENDED and at):
+            outcome = _STALLED if stop < cutoff else _CUT_OFF
+        else:
+            stop = cost
+        seen = bisect_right(at, stop)
+        if stop < cost:
+            loss = value[seen - 1] if seen else math.inf
+        if evaluations and cost and stop != cost:
+            evaluations = round(evaluations * (stop / cost))
+        beyond = stop > cost or (self.in_order and start.index > index)
+        return Report(stop, outcome, loss, None, evaluations, Gains(packed[: 16 * seen]), beyond)
+
+    def _stop(self, run: _Run, limit: Limit, target: float | None) -> float:
+        """The step at which the limit's cutoff and stall rules stop this run."""
+        rules = fresh_rules(limit, target)
+        # In whole steps, the step in which the limit falls is finished, and may bring a gain.
+        slack = 0 if self.step_is_second else 1
+        stop = stop_step(rules, 0, math.inf)
+        for step, loss in zip(run.at, run.value, strict=True):
+            if step > stop and step - slack >= stop:
+                break
+            stop = stop_step(rules, step, loss)
+        return math.ceil(stop) if slack and stop < math.inf else stop
+
+    def _steps_for(self, run: _Run, evaluations: int) -> float:
+        if not run.evaluations:
+            raise ValueError("these traces count no evaluations, so limit the replay in steps")
+        steps = evaluations * (run.cost or 1) / run.evaluations
+        return steps if self.step_is_second else math.ceil(steps)
+
+    def _asked_stop(self, run: _Run, limit: Limit, start: Start, stop: float) -> float:
+        """Ask `until` after each step up to `stop`, which only this makes us walk through."""
+        assert limit.until is not None
+        step: float = 0
+        while step < stop:
+            step = min(step + 1, stop)
+            seen = bisect_right(run.at, step)
+            loss = run.loss if step >= run.cost else run.value[seen - 1] if seen else math.inf
+            evaluations = round(run.evaluations * step / (run.cost or 1))
+            if limit.until(Progress(start.index, step, evaluations, loss)):
+                return step
+        return stop if stop != run.cost or run.outcome is None else limit.steps or math.inf
