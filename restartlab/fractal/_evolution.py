@@ -80,7 +80,8 @@ def translate(
         head, tail, at = head + 1, tail + count, at + 1
         if (at >= length) & (head == round_end):
             return head, tail
-        tail += head == tail  # No F is left: start again from one.
+        # With no F left, start again from the one just written, which has taken up the turn.
+        turn, tail = (0 if head == tail else turn), max(tail, head + 1)
 
 
 @kernel
