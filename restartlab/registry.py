@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 GROUP = "restartlab.policies"
-DEFAULT_POLICY = "luby"
+DEFAULT_POLICY = "auto"
 
 # These are entry points too, but they must resolve even when the scan of entry points cannot.
 _BUILT_IN: dict[str, type[RestartPolicy]] = {
+    "auto": policies.Auto,
     "fixed": policies.Fixed,
     "geometric": policies.Geometric,
     "inner-outer": policies.InnerOuter,
