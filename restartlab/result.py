@@ -24,6 +24,10 @@ _HEADLINES: dict[Stop, str] = {
 }
 
 
+def _reachable(target: float | None) -> float | None:
+    return None if target == -math.inf else target
+
+
 @attrs.frozen(repr=False)
 class Result:
     """One run: its answer, its cost and its ledger. It prints as a short summary.
@@ -41,7 +45,8 @@ class Result:
 
     stopped: Stop
     seed: int
-    target: float | None
+    # A searcher that gives its own verdict has the target -inf, which no loss reaches.
+    target: float | None = attrs.field(converter=_reachable)
     cost: Cost
     attempts: Ledger
     top: tuple[tuple[Attempt, Any], ...]

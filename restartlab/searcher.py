@@ -36,6 +36,13 @@ class Searcher(abc.ABC):
             )
         return problem
 
+    def may_solve(self, problem: Problem, limit: Limit) -> bool:
+        """Whether an attempt under `limit` has any chance. Only a replay can know that it has none.
+
+        :meta private:
+        """
+        return True
+
     @property
     def step_is_second(self) -> bool:
         """Whether a step is a second, so that cutoffs and costs may be fractions."""
