@@ -1,16 +1,17 @@
 """Following a limit with a kernel, many steps to a call."""
 
 import math
+import struct
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
-from restartlab._kernels import GAINS_BEGIN, GAINS_END, PAUSE, RULES, fresh_meter
+from restartlab._kernels import GAINS_END, PAUSE, RULES, Meter, fresh_meter
 from restartlab.attempt import Gains, Report, outcome_at_limit
 from restartlab.limit import CUTOFF, TARGET, Limit, Progress
 from restartlab.start import Start
 
-_HEAD = RULES + max(CUTOFF, TARGET) + 1
+_read_head = struct.Struct(f"{RULES + max(CUTOFF, TARGET) + 1}d").unpack_from
 
 
 def drive(
@@ -33,35 +34,44 @@ def drive(
     until = limit.until
     deadline = None if limit.seconds is None else perf_counter() + limit.seconds
     earlier_gains: list[bytes] = []
+    start.salvage = lambda: _report(meter, _read_head(meter), earlier_gains, best, asked=False)
     asked = False
-
-    def report() -> Report:
-        head = meter[:_HEAD].tolist()
-        steps, evaluations, loss, stop, _, _, begin, end, cutoff, goal = head
-        gains = meter[int(begin) : int(end)].tobytes()
-        return Report(
-            int(steps),
-            outcome_at_limit(steps, loss, cutoff, goal, asked or steps >= stop),
-            loss,
-            best() if loss < math.inf else None,
-            int(evaluations),
-            Gains(b"".join([*earlier_gains, gains]) if earlier_gains else gains),
-        )
-
-    start.salvage = report
     if until is not None:
         meter[PAUSE] = 1
     while True:
         advance(meter, *arguments)
-        steps, evaluations, loss, stop, pause, most_evaluations = meter[:GAINS_BEGIN].tolist()
+        head = _read_head(meter)
+        steps, evaluations, loss, stop, pause, most_evaluations, begin, end, _, _ = head
         if until is not None and steps >= pause:
             meter[PAUSE] = steps + 1
             shown = None if state is None else state()
             asked = bool(until(Progress(start.index, int(steps), int(evaluations), loss, shown)))
-        if steps >= stop or evaluations >= most_evaluations or asked:
-            return report()
-        if deadline is not None and perf_counter() >= deadline:
-            return report()
-        if meter[GAINS_END] == len(meter):
-            earlier_gains.append(meter[int(meter[GAINS_BEGIN]) :].tobytes())
-            meter[GAINS_END] = meter[GAINS_BEGIN]
+        if (
+            steps >= stop
+            or evaluations >= most_evaluations
+            or asked
+            or (deadline is not None and perf_counter() >= deadline)
+        ):
+            return _report(meter, head, earlier_gains, best, asked)
+        if end == len(meter):
+            meter[GAINS_END] = begin
+            earlier_gains.append(meter[int(begin) :].tobytes())
+
+
+def _report(
+    meter: Meter,
+    head: tuple[float, ...],
+    earlier_gains: list[bytes],
+    best: Callable[[], Any],
+    asked: bool,
+) -> Report:
+    steps, evaluations, loss, stop, _, _, begin, end, cutoff, target = head
+    gains = meter.tobytes()[8 * int(begin) : 8 * int(end)]
+    return Report(
+        int(steps),
+        outcome_at_limit(steps, loss, cutoff, target, asked or steps >= stop),
+        loss,
+        best() if loss < math.inf else None,
+        int(evaluations),
+        Gains(b"".join([*earlier_gains, gains]) if earlier_gains else gains),
+    )

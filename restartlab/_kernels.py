@@ -7,6 +7,7 @@ import functools
 import hashlib
 import inspect
 import math
+import struct
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -120,14 +121,19 @@ STEPS, EVALUATIONS, LOSS, STOP, PAUSE, MOST_EVALUATIONS, GAINS_BEGIN, GAINS_END,
 _GAINS_ROOM = 64
 
 
+@functools.cache
+def _packer(count: int) -> Callable[..., None]:
+    """Writes floats into an array, three times as fast as assigning a list does."""
+    return struct.Struct(f"{count}d").pack_into
+
+
 def fresh_meter(attempt_limit: limit.Limit, target: float | None) -> Meter:
     rules = limit.fresh_rules(attempt_limit, target)
     end = RULES + len(rules)
-    most_evaluations = attempt_limit.evaluations or math.inf
-    # No attempt stops before its first step, which sets the true stop.
-    counters = [0.0, 0.0, math.inf, 1.0, math.inf, most_evaluations, end, end]
+    most = attempt_limit.evaluations or math.inf
     meter = np.empty(end + _GAINS_ROOM)
-    meter[:end] = counters + rules
+    # No attempt stops before its first step, which sets the true stop.
+    _packer(end)(meter, 0, 0.0, 0.0, math.inf, 1.0, math.inf, most, end, end, *rules)
     return meter
 
 

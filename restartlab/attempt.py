@@ -32,13 +32,17 @@ class Outcome(enum.StrEnum):
         return self in (Outcome.CUT_OFF, Outcome.STALLED, Outcome.FAILED)
 
 
+# Looking a member up on an enum is slow enough to show in the cost of an attempt.
+_SOLVED, _STALLED, _CUT_OFF = Outcome.SOLVED, Outcome.STALLED, Outcome.CUT_OFF
+
+
 def outcome_at_limit(
     steps: float, loss: float, cutoff: float, target: float, stalled: bool
 ) -> Outcome:
     """The outcome of an attempt that obeyed its limit. `target` is NaN where there is none."""
     if loss <= target:
-        return Outcome.SOLVED
-    return Outcome.STALLED if stalled and steps < cutoff else Outcome.CUT_OFF
+        return _SOLVED
+    return _STALLED if stalled and steps < cutoff else _CUT_OFF
 
 
 def plain(steps: float) -> float:

@@ -21,9 +21,9 @@ class Figure:
         value = f"{self.value:,.0f}" if abs(self.value) >= 100 else f"{self.value:.3g}"
         goal = ""
         if self.at_most is not None:
-            goal = f"≤ {self.at_most:,}" + ", **missed**" * (self.value > self.at_most)
+            goal = f"≤ {self.at_most:,}" + ", **missed**" * bool(self.value > self.at_most)
         if self.at_least is not None:
-            goal = f"≥ {self.at_least:,}" + ", **missed**" * (self.value < self.at_least)
+            goal = f"≥ {self.at_least:,}" + ", **missed**" * bool(self.value < self.at_least)
         return f"| {self.name} | {f'{value} {self.unit}'.strip()} | {goal} |"
 
 
