@@ -189,12 +189,11 @@ def _breed(
                 at = random_below(integers, slots[LENGTH, child])
                 genomes[child, at] = random_below(integers, integers[CODON_VALUES])
                 losses[child] = math.nan
-        for child in (first, second):
             if random_bits(integers) < integers[FUSION]:
-                donor, length = (first, f) if random_bits(integers) & 1 else (second, m)
-                _fuse(integers, genomes, slots, child, donor, length)
+                _fuse(
+                    integers, genomes, slots, child, first if random_bits(integers) & 1 else second
+                )
                 losses[child] = math.nan
-        for child in (first, second):
             if random_bits(integers) < integers[ELISION] and slots[LENGTH, child] > 1:
                 slots[LENGTH, child] -= 1
                 length = slots[LENGTH, child]
@@ -210,10 +209,9 @@ def _fuse(
     slots: NDArray[int64],
     child: int,
     donor: int,
-    length: int,
 ) -> None:
-    """Append the donor's first `length` codons to the child, or a piece of them."""
-    begin = 0
+    """Append the donor's genome to the child's, or a piece of it."""
+    begin, length = 0, slots[LENGTH, donor]
     if integers[FUSE_PIECE]:
         one, other = random_below(integers, length), random_below(integers, length)
         begin, length = min(one, other), abs(one - other) + 1

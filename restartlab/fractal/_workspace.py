@@ -13,9 +13,10 @@ from restartlab._kernels import Meter
 from restartlab.attempt import Deferred, Report
 from restartlab.fractal import _evolution as kernels
 from restartlab.fractal.compass import compass
+from restartlab.fractal.dimension import if_soon_settled
 from restartlab.fractal.grammar import PRODUCTIONS, word_of
 from restartlab.fractal.lsystem import LSystem, curve_of
-from restartlab.fractal.problem import FractalProblem, curve_dimension
+from restartlab.fractal.problem import FractalProblem
 from restartlab.limit import Limit
 from restartlab.start import Start
 
@@ -65,7 +66,8 @@ class Workspace:
         if kernels.evolve(meter, seed, *self._arrays):
             goal, angle = self.problem.dimension, self.problem.angle
             for slot in (self._losses == kernels.UNCHECKED).nonzero()[0].tolist():
-                self._losses[slot] = abs(goal - curve_dimension(word_of(self.genome(slot)), angle))
+                dimension = if_soon_settled(word_of(self.genome(slot)), angle)
+                self._losses[slot] = math.inf if dimension is None else abs(goal - dimension)
             kernels.evolve(meter, kernels.RESUME, *self._arrays)
 
     def genome(self, slot: int) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -62,11 +63,23 @@ def of_curve(system: LSystem, budget: int) -> float:
         dial = compass(system.angle)
         shape = overlaps.shape_of(system.rules.get(symbol, symbol), symbol)
         factor = growing(overlaps.span(shape, dial))
-        rate, exact = overlaps.growth(shape, dial)
+        rate, exact = overlaps.growth(shape, dial, overlaps.THOROUGH)
     else:
         factor, rate, exact = scale(system, derivation), math.inf, False
     if not exact:
         rate = min(rate, _counted_growth(system, derivation, budget))
+    return _from_growth(rate, factor)
+
+
+@functools.lru_cache(maxsize=4096)
+def if_soon_settled(word: str, angle: float) -> float | None:
+    """The exact dimension of the curve of F → ``word``, or None if its overlaps are tangled."""
+    dial, shape = compass(angle), overlaps.shape_of(word, "F")
+    rate, exact = overlaps.growth(shape, dial, overlaps.QUICK)
+    return _from_growth(rate, overlaps.span(shape, dial)) if exact else None
+
+
+def _from_growth(rate: float, factor: float) -> float:
     if rate < 1 + 1e-9:
         raise ValueError("the dimension is undefined: the number of segments does not multiply")
     return min(2.0, math.log(rate) / math.log(factor))

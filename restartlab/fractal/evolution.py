@@ -9,7 +9,8 @@ import attrs
 from restartlab._checks import checked, optional
 from restartlab.attempt import Report
 from restartlab.fractal.checks import chance, whole_between
-from restartlab.fractal.problem import FractalProblem, curve_dimension
+from restartlab.fractal.dimension import if_soon_settled
+from restartlab.fractal.problem import FractalProblem
 from restartlab.limit import Limit
 from restartlab.problem import Problem
 from restartlab.searcher import Searcher
@@ -32,6 +33,7 @@ class GrammaticalEvolution(Searcher):
     point; then each child may be mutated, fused and elided. The first population is step 1, and
     each generation is one more step. The best candidate is an :class:`LSystem`.
 
+    A curve whose overlaps are too tangled for its dimension to be proved at once is passed over.
     ``Progress.state`` has the population's ``genomes`` and ``losses``, best first.
 
     Args:
@@ -106,4 +108,4 @@ def _compile(*, checks_curves: bool) -> None:
     tiny = GrammaticalEvolution(population=2)
     tiny.attempt(FractalProblem.as_published(2), Limit(1), Start(0))
     if checks_curves:
-        curve_dimension("F+F--F+F", 60.0)
+        if_soon_settled("F+F--F+F", 60.0)

@@ -11,15 +11,25 @@ import functools
 import heapq
 import math
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from restartlab.fractal.compass import Compass, roots_of_unity
 
-_ROOMS = (2**9, 2**13, 2**17)
-_MOST_WORK = 30_000_000
-_MOST_SURROUNDINGS = 3000
+
+class Effort(NamedTuple):
+    """How much to try before giving up on the exact limit."""
+
+    rooms: tuple[int, ...]  # for placements, tried in turn
+    comparisons: int
+    edges: int
+    surroundings: int
+
+
+THOROUGH = Effort((2**9, 2**13, 2**17), 30_000_000, 200_000, 30_000)
+QUICK = Effort((2**9, 2**12), 500_000, 400, 100)
 
 #: For each step of a generator its heading, and the step at whose end it starts (or -1). A last,
 #: dummy step starts at the generator's end.
@@ -56,26 +66,26 @@ def span(shape: Shape, compass: Compass) -> float:
     return math.hypot(math.fsum(steps.real.tolist()), math.fsum(steps.imag.tolist()))
 
 
-@functools.lru_cache(maxsize=4096)
-def growth(shape: Shape, compass: Compass) -> tuple[float, bool]:
+@functools.lru_cache(maxsize=1024)
+def growth(shape: Shape, compass: Compass, effort: Effort) -> tuple[float, bool]:
     """The limit of the ratio of successive counts, and True; or an upper bound, and False."""
     count = len(shape[0]) - 1
-    edges = _overlap_graph(shape, compass)
-    if edges is None:
-        return count, False
+    edges = _overlap_graph(shape, compass, effort)
     if not edges:
-        return count, True
-    sources, targets, complete = _surroundings(edges, count)
+        return count, edges is not None
+    sources, targets, complete = _surroundings(edges, count, effort.surroundings)
+    if not complete and effort is QUICK:
+        return count, False
     return _largest_eigenvalue(np.array(sources), np.array(targets)), complete
 
 
-def _overlap_graph(shape: Shape, compass: Compass) -> list[list[int]] | None:
+def _overlap_graph(shape: Shape, compass: Compass, effort: Effort) -> list[list[int]] | None:
     from restartlab.fractal import _neighbours
 
     headings, follows = np.array(shape, dtype=np.int64)
     headings %= compass.order
     field = compass.field(31)
-    for room in _ROOMS:
+    for room in effort.rooms:
         if room < headings.size:
             continue
         edges = np.empty((8 * room, 3), dtype=np.int64)
@@ -86,15 +96,15 @@ def _overlap_graph(shape: Shape, compass: Compass) -> list[list[int]] | None:
             _conjugates(compass),
             field.steps,
             field.prime,
-            _MOST_WORK,
+            effort.comparisons,
             np.empty((2, 3, headings.size), dtype=np.complex128),
             np.empty((room, 2), dtype=np.complex128),
             np.zeros((7, room), dtype=np.int64),
             edges,
         )
-        if found >= 0:
+        if 0 <= found <= effort.edges:
             return edges[:found].tolist()  # type: ignore[no-any-return]
-        if found == _neighbours.TOO_MUCH_WORK:
+        if found != _neighbours.TOO_MANY_PLACEMENTS:
             break
     return None
 
@@ -108,7 +118,9 @@ def _conjugates(compass: Compass) -> NDArray[np.int64]:
     return np.array([own, *others[:7]], dtype=np.int64)
 
 
-def _surroundings(edges: list[list[int]], count: int) -> tuple[list[int], list[int], bool]:
+def _surroundings(
+    edges: list[list[int]], count: int, most: int
+) -> tuple[list[int], list[int], bool]:
     """Link each of the surroundings to those of its sub-pieces that repeat no earlier piece.
 
     Surroundings are sets of placements, held as bits. The commonest are explored first. Any left
@@ -122,15 +134,16 @@ def _surroundings(edges: list[list[int]], count: int) -> tuple[list[int], list[i
 
     numbers = {0: 0}
     waiting = [(-1.0, 0)]
-    explored = {0}
+    explored, work = {0}, 0
     sources: list[int] = []
     targets: list[int] = []
-    while waiting and len(explored) < _MOST_SURROUNDINGS:
+    while waiting and len(explored) < most and work < 100 * most:
         share, placements = heapq.heappop(waiting)
         number = numbers[placements]
         explored.add(number)
         children = [0] * count
         placements |= 1  # Its sub-pieces also see their own siblings.
+        work += count + placements.bit_count()
         while placements:
             bit = placements.bit_length() - 1
             placements ^= 1 << bit
@@ -154,7 +167,7 @@ def _largest_eigenvalue(sources: NDArray[np.int64], targets: NDArray[np.int64]) 
         matrix = np.bincount(sources * size + targets, minlength=size * size).reshape(size, size)
         return float(np.abs(np.linalg.eigvals(matrix)).max())
     shares = np.full(size, 1 / size)
-    for _ in range(2000):
+    for _ in range(min(2000, 200_000_000 // sources.size)):
         # Adding the old shares damps any cycle.
         grown = np.bincount(targets, shares[sources], size) + shares
         rate = float(grown.sum())

@@ -1,6 +1,5 @@
 """The problem of finding a curve of a given dimension."""
 
-import functools
 import math
 from typing import Any, Self
 
@@ -9,7 +8,7 @@ import attrs
 from restartlab._checks import checked, non_negative, real
 from restartlab.fractal import checks
 from restartlab.fractal.dimension import distinct_segments
-from restartlab.fractal.lsystem import LSystem, curve_of
+from restartlab.fractal.lsystem import LSystem
 from restartlab.problem import Problem
 
 
@@ -88,9 +87,3 @@ def _retraces(system: LSystem) -> bool:
         distinct_segments(system, word, directed=False) < sum(map(word.count, system.draw))
         for word in system.rules.values()
     )
-
-
-@functools.lru_cache(maxsize=4096)
-def curve_dimension(word: str, angle: float) -> float:
-    """The dimension of an evolved word's curve. A population meets the same word many times."""
-    return curve_of(word, angle).dimension()
