@@ -20,7 +20,9 @@ MAX_COLUMNS = 10_000
 _SAMPLE = 100  # lines that decide the layout
 _EMPTY = re.compile(r'[\s,;|"\x1a]*|[\s|+:]*[-=]{3}[-=\s|+:]*')  # no cells, or a ruled line
 _UNIT = re.compile(r"\s*[(\[].{0,20}[)\]]$")
-_SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "avg", "median"})
+_SUMMARIES = frozenset(
+    {"total", "totals", "grand total", "sum", "mean", "average", "avg", "median"}
+)
 
 
 class TableError(ValueError):
@@ -67,7 +69,9 @@ class Table:
         else:
             found = [name % len(self.names)] if -len(self.names) <= name < len(self.names) else []
         if len(found) > 1:
-            raise self.error(f"{len(found)} columns match {name!r}; give a position, one of {found}")
+            raise self.error(
+                f"{len(found)} columns match {name!r}; give a position, one of {found}"
+            )
         if not found:
             raise self.error(f"there is no column {name!r}; {self.describe_columns()}")
         return found[0]
@@ -199,7 +203,7 @@ def _read_lines(source: str) -> list[str]:
 
 
 def _sample(lines: list[str], filled: Iterator[int]) -> list[int]:
-    """The first lines that hold anything. Of the opening comments, only the last may be a header."""
+    """The first lines that hold anything. Of opening comments, only the last may be a header."""
     opening: list[int] = []
     for n in filled:
         if not is_comment(lines[n]):
@@ -253,7 +257,7 @@ def _read_any(lines: list[str], start: int, layout: Layout, source: str) -> _Bod
                 raise TableError(
                     f"{source}, line {number}: {quote(line)} has {len(row)} cells, not {width}"
                 )
-            row = (row + [""] * width)[:width]  # noqa: PLW2901
+            row = (row + [""] * width)[:width]
         cells += row
         numbers.append(number)
         blocks.append(block)

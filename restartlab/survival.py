@@ -152,7 +152,7 @@ def kaplan_meier(cost: ArrayLike, solved: ArrayLike, ended: ArrayLike | None = N
     gave_up = count(ended)
     successes = stopped - gave_up
 
-    running = np.cumprod(1.0 - stopped / at_risk)
+    running: Floats = np.cumprod(1.0 - stopped / at_risk)
     before = np.concatenate(([1.0], running[:-1]))
     if ended.any():
         success = np.minimum(np.cumsum(before * successes / at_risk), 1.0)

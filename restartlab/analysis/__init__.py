@@ -1,0 +1,23 @@
+"""From a sample of run lengths to whether to restart, when, and what it will gain."""
+
+from restartlab.analysis.advice import Advice, advise
+from restartlab.analysis.cost import best_cutoff, cost_bounds, cost_curve, expected_cost
+from restartlab.analysis.estimate import CannotTell, Estimate
+from restartlab.analysis.reader import read_runs
+from restartlab.analysis.runs import RunLengths
+from restartlab.analysis.tails import hill, tail_regression
+
+__all__ = [
+    "Advice",
+    "CannotTell",
+    "Estimate",
+    "RunLengths",
+    "advise",
+    "best_cutoff",
+    "cost_bounds",
+    "cost_curve",
+    "expected_cost",
+    "hill",
+    "read_runs",
+    "tail_regression",
+]

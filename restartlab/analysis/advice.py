@@ -1,0 +1,180 @@
+"""Should these runs be restarted? A test, since the best-looking cutoff flatters any sample."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from typing import Literal
+
+import attrs
+import numpy as np
+
+from restartlab.analysis.estimate import check_amount, counted, figure
+from restartlab.analysis.runs import RunLengths, check_runs
+from restartlab.policies import Fixed, NoRestart
+from restartlab.policy import RestartPolicy
+from restartlab.survival import Floats
+
+Verdict = Literal["restart", "no gain shown", "too few runs"]
+
+_FALSE_ALARM = 1 / 40
+_FEW_SOLVED = 10  # with fewer, the test could find only a huge gain, so its silence says little
+_ASSUMES = (
+    "This assumes one problem and independent seeds: a log of different instances looks "
+    "heavy-tailed too, and restarts do nothing for it."
+)
+
+
+@attrs.frozen
+class Advice:
+    """The answer of :func:`advise`. Print it for the same in a few sentences.
+
+    Attributes:
+        verdict: ``"restart"``, ``"no gain shown"`` or ``"too few runs"``.
+        policy: What to give :class:`restartlab.Runner`. With no gain shown it goes on as before:
+            ``NoRestart()`` if every run was solved, or else a rerun at the longest cost seen.
+        cutoff: The policy's cutoff, in the unit of the runs; None if it has none.
+        speedup: How many times cheaper a solution is under ``policy`` than when rerunning at the
+            longest cost seen. It is 1 unless the verdict is to restart.
+        interval: Limits on ``speedup`` that hold at least 90% of the time. The upper one is
+            infinite if runs were censored at different costs.
+        text: The sentences.
+    """
+
+    verdict: Verdict
+    policy: RestartPolicy
+    cutoff: float | None
+    speedup: float
+    interval: tuple[float, float]
+    text: str = attrs.field(repr=False)
+
+    @property
+    def restart(self) -> bool:
+        """Whether the runs show that restarting pays."""
+        return self.verdict == "restart"
+
+    def __str__(self) -> str:
+        return textwrap.fill(self.text, 88)
+
+
+def advise(runs: RunLengths, restart_cost: float = 0.0) -> Advice:
+    """Say whether to restart, when, and what it will gain.
+
+    This is a one-sided total-time-on-test statistic. If restarts cannot help, successes come no
+    faster early in a run than late. So it looks for a cutoff that keeps a larger share of the
+    successes than of the cost, by more than chance allows at any cutoff (the
+    Dvoretzky-Kiefer-Wolfowitz bound).
+
+    Args:
+        runs: Independent runs of one problem, made without restarts.
+        restart_cost: What starting an attempt costs, beyond the costs in ``runs``.
+    """
+    check_runs(runs)
+    restart_cost = check_amount("restart_cost", restart_cost)
+    curve, solved = runs.curve, int(runs.solved.sum())
+    tick = _tick(runs)
+    if solved == 0:
+        return _as_before(runs, tick)
+
+    overhead = restart_cost + tick
+    spent = np.cumsum(curve.at_risk * np.diff(curve.times, prepend=0.0)) + overhead * len(runs)
+    cost_share = spent / spent[-1]
+    success_share = np.cumsum(curve.solved) / solved
+    slack = math.sqrt(-math.log(_FALSE_ALARM) / (2 * solved))
+    least_gain = (success_share - slack) / np.maximum(cost_share, 1e-200)
+    best = int(np.argmax(np.where(curve.solved > 0, least_gain, -np.inf)))
+    if least_gain[best] <= 1:
+        return _as_before(runs, tick)
+
+    time = float(curve.times[best])
+    kept, paid = float(success_share[best]), max(float(cost_share[best]), 1e-200)
+    error = _log_ratio_error(np.minimum(runs.cost, time) + overhead, runs.cost + overhead)
+    low = max(1.0, float(least_gain[best]) * math.exp(-2 * error))
+    high = min(1.0, kept + slack) / paid * math.exp(2 * error)
+    if _censored_unevenly(runs):
+        high = math.inf
+    # A run logged as `time` may have taken up to a tick longer.
+    cutoff = _as_cutoff(time + tick, runs)
+    text = _explain_gain(runs, cutoff, kept / paid, (low, high), float(spent[-1]) / solved)
+    return Advice("restart", Fixed(cutoff), cutoff, kept / paid, (low, high), text)
+
+
+def _tick(runs: RunLengths) -> float:
+    """The step to which costs were rounded, or 0 if they look exact.
+
+    Rounding down makes early successes look free, and so makes restarts look good.
+    """
+    curve = runs.curve
+    times = curve.times
+    if times[0] == 0:
+        if times.size == 1:
+            return 1.0
+        # The widest gap near zero, not the narrowest: some clocks go 0, 15, 16, 31, 32.
+        near = times[1 : np.searchsorted(times, 2 * times[1]) + 1]
+        return float(min(times[1], np.diff(near).max())) if near.size > 1 else float(times[1])
+    if runs.whole or (curve.solved + curve.ended).max() < 2:
+        return 0.0
+    gaps = np.diff(times, prepend=0.0)
+    return float(gaps[gaps > 1e-9 * times].min())  # smaller gaps are floating-point dust
+
+
+def _log_ratio_error(top: Floats, bottom: Floats) -> float:
+    """The standard error of ``log(top.sum() / bottom.sum())``, by the delta method."""
+    return float(np.sqrt(np.sum((top / top.sum() - bottom / bottom.sum()) ** 2)))
+
+
+def _censored_unevenly(runs: RunLengths) -> bool:
+    """Whether censored runs stopped short of the longest by more than a timer's jitter."""
+    return bool(np.sum(runs.longest - runs.cost[runs.censored]) > 0.02 * runs.cost.sum())
+
+
+def _as_cutoff(cost: float, runs: RunLengths) -> float:
+    if runs.whole:
+        return math.ceil(cost)
+    short = float(f"{cost:.12g}")  # 0.3, not 0.30000000000000004
+    return short if short >= cost or cost not in runs.curve.times else cost
+
+
+def _explain_gain(
+    runs: RunLengths, cutoff: float, speedup: float, interval: tuple[float, float], before: float
+) -> str:
+    low, high = (figure(limit, 2) for limit in interval)
+    limits = f"at least {low}" if interval[1] == math.inf else f"between {low} and {high}"
+    baseline = (
+        "without restarts"
+        if runs.solved.all()
+        else f"when rerunning at {figure(runs.longest)} {runs.unit}, the longest run seen"
+    )
+    return (
+        f"Restart every {figure(cutoff)} {runs.unit}. A solution should then cost about "
+        f"{figure(before / speedup)} {runs.unit}, against {figure(before)} {baseline}: "
+        f"{figure(speedup, 2)} times faster ({limits}, with 90% confidence). {_ASSUMES}"
+    )
+
+
+def _as_before(runs: RunLengths, tick: float) -> Advice:
+    solved = int(runs.solved.sum())
+    longest = f"{figure(runs.longest)} {runs.unit}"
+    if solved == 0:
+        finding = (
+            f"Cannot tell: too few runs were solved, none of {len(runs):,} within {longest}. "
+            "Let runs go on for longer, or make more."
+        )
+    elif solved < _FEW_SOLVED:
+        finding = (
+            f"Cannot tell: too few runs were solved, {solved} of {len(runs):,}. "
+            "Thirty solved runs show a large gain, and a hundred a modest one."
+        )
+    else:
+        finding = (
+            f"No gain shown: in {counted(len(runs), 'run')}, no earlier cutoff does better than "
+            "chance would explain. More runs could still show a small gain."
+        )
+    verdict: Verdict = "too few runs" if solved < _FEW_SOLVED else "no gain shown"
+    if runs.solved.all():
+        text = f"{finding} Let each run finish. {_ASSUMES}"
+        return Advice(verdict, NoRestart(), None, 1.0, (1.0, 1.0), text)
+    # NoRestart makes one attempt, which would leave some of these runs unsolved.
+    cutoff = _as_cutoff(runs.longest or tick, runs)
+    text = f"{finding} For now, rerun whatever is unsolved at {longest}. {_ASSUMES}"
+    return Advice(verdict, Fixed(cutoff), cutoff, 1.0, (1.0, 1.0), text)

@@ -1,0 +1,60 @@
+"""What a statistic gives back: a number with its interval, or an honest refusal."""
+
+from __future__ import annotations
+
+import math
+import numbers
+
+
+class CannotTell(ValueError):
+    """The runs do not settle the question: too few, too few solved, or censored too early.
+
+    Attributes:
+        bounds: The least and the most that the answer could be, or None if nothing is known.
+    """
+
+    def __init__(self, reason: str, bounds: tuple[float, float] | None = None) -> None:
+        super().__init__(reason)
+        self.bounds = bounds
+
+
+class Estimate(float):
+    """A float that also holds its confidence interval.
+
+    Attributes:
+        interval: The lower and upper limits.
+    """
+
+    __slots__ = ("interval",)
+    interval: tuple[float, float]
+
+    def __new__(cls, value: float, low: float, high: float) -> Estimate:
+        estimate = super().__new__(cls, value)
+        estimate.interval = (float(low), float(high))
+        return estimate
+
+    def __reduce__(self) -> tuple[type[Estimate], tuple[float, ...]]:
+        return Estimate, (float(self), *self.interval)
+
+    def __repr__(self) -> str:
+        return f"{figure(self)} ({figure(self.interval[0])} to {figure(self.interval[1])})"
+
+    def __str__(self) -> str:
+        return repr(float(self))  # so that CSV writers and the like see a plain number
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """A number for a sentence: a few digits, and no exponent at everyday sizes."""
+    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
+def counted(count: int, noun: str) -> str:
+    """``1 run``, ``2,000 runs``."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def check_amount(name: str, value: float) -> float:
+    """A cost that a user passed, as a float."""
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"{name} must be a finite number, 0 or more, not {value!r}")
+    return float(value)
