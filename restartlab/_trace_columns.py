@@ -5,7 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_LARGEST_COUNT = 2**53  # beyond it, a float no longer tells one step from the next
+LARGEST_COUNT = 2**53  # beyond it, a float no longer tells one step from the next
+
+
+class RepeatedStepError(ValueError):
+    """A run of a long table that goes through the same step twice."""
+
+    CAUSE = "comes round a second time in its run, so two runs seem to share one label"
+
+    def __init__(self, row: int) -> None:
+        super().__init__(row)
+        self.row = row
+
+    def __str__(self) -> str:
+        return f"step[{self.row}] {self.CAUSE}"
 
 
 def numbers(name: str, values: ArrayLike, length: int | None = None) -> NDArray[np.float64]:
@@ -29,7 +42,7 @@ def require(name: str, values: NDArray[Any], good: NDArray[np.bool_], allowed: s
 def counts(name: str, values: ArrayLike, length: int | None = None) -> NDArray[Any]:
     """Amounts of work: integers if all are whole, and floats otherwise."""
     array = numbers(name, values, length)
-    require(name, array, (array >= 0) & (array <= _LARGEST_COUNT), "a number from 0 to 2**53")
+    require(name, array, (array >= 0) & (array <= LARGEST_COUNT), "a number from 0 to 2**53")
     whole = array.astype(np.int64)
     return whole if (whole == array).all() else array
 
@@ -50,6 +63,21 @@ def owners(offsets: NDArray[np.int64]) -> NDArray[np.intp]:
 def offsets_of(run: NDArray[Any], runs: int) -> NDArray[np.int64]:
     """The inverse of `owners`."""
     return np.searchsorted(run, np.arange(runs + 1)).astype(np.int64)
+
+
+def row_order(run: NDArray[Any], steps: NDArray[Any]) -> NDArray[np.intp]:
+    """The order that sorts a long table by run, then step."""
+    by_run = np.argsort(run, kind="stable")
+    same_run = np.diff(run[by_run]) == 0
+    if not (same_run & (np.diff(steps[by_run]) < 0)).any():
+        return by_run
+    within = np.lexsort((steps[by_run], run[by_run]))
+    order: NDArray[np.intp] = by_run[within]
+    # Neighbouring rows may share a step, as rounded times do.
+    again = same_run & (np.diff(steps[order]) == 0) & (np.diff(within) > 1)
+    if again.any():
+        raise RepeatedStepError(int(order[1:][again].min()))
+    return order
 
 
 def gains(

@@ -15,6 +15,8 @@ def write(path: str | os.PathLike[str], arrays: Mapping[str, Any]) -> None:
     """Replace the file in one move, so that a failure leaves an earlier recording whole."""
     if sum(np.asarray(array).nbytes + 128 for array in arrays.values()) > MAX_BYTES - 1024:
         raise ValueError(f"a file holds at most {MAX_BYTES // 2**30} GB of traces; save slices")
+    if "seed" in arrays:  # as text, since a seed may be too long for any integer type
+        arrays = {**arrays, "seed": str(arrays["seed"])}
     final = Path(os.path.realpath(path))
     draft = final.with_name(f".{os.urandom(6).hex()}.npz")
     try:
@@ -30,8 +32,9 @@ def read(path: str | os.PathLike[str], names: Collection[str]) -> dict[str, Any]
     """Those of the named arrays that the file holds."""
     with open(path, "rb") as file:
         try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
-                size = sum(member.file_size for member in stored.zip.infolist())  # type: ignore[union-attr]
+            stored: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            with stored:
+                size = sum(member.file_size for member in stored.zip.infolist())
                 wanted = [name for name in stored.files if name in names or name == "version"]
                 arrays = {name: stored[name] for name in wanted if size <= MAX_BYTES}
         except Exception as error:  # zipfile, zlib and numpy each have several of their own
@@ -46,4 +49,6 @@ def read(path: str | os.PathLike[str], names: Collection[str]) -> dict[str, Any]
         raise ValueError(f"its format has version {version!r:.20}, and only {VERSION} can be read")
     if missing := [name for name in ("cost", "solved") if name not in arrays]:
         raise ValueError(f"it holds no array named {' or '.join(missing)}")
+    if "seed" in arrays:
+        arrays["seed"] = int(str(arrays["seed"]))
     return arrays

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from restartlab import _trace_columns as columns
 from restartlab import _trace_files as files
-from restartlab._checks import real
+from restartlab._checks import real, whole
 from restartlab.attempt import Attempt, Gains, Outcome
 from restartlab.ledger import Ledger
 
@@ -43,6 +43,7 @@ class Traces:
         loss: Each run's final loss, where its gains do not tell.
         evaluations: The evaluations that each run made.
         unsolvable: Which of the solved runs did so by proving that there is no solution.
+        seed: The seed that repeats the recording, or None.
 
     >>> Traces([3, 9], [True, False], offsets=[0, 2, 3], at=[1, 3, 1], value=[4, 0, 2], target=0)
     <traces of 2 runs: 1 solved, 0 ended, 1 censored; 3 gains; target 0>
@@ -58,6 +59,7 @@ class Traces:
     loss: NDArray[np.float64]
     evaluations: NDArray[np.int64]
     unsolvable: NDArray[np.bool_]
+    seed: int | None
 
     def __init__(
         self,
@@ -72,6 +74,7 @@ class Traces:
         loss: ArrayLike | None = None,
         evaluations: ArrayLike | None = None,
         unsolvable: ArrayLike | None = None,
+        seed: int | None = None,
     ) -> None:
         cost = columns.counts("cost", cost)
         runs = len(cost)
@@ -95,7 +98,8 @@ class Traces:
         for field in fields:
             if isinstance(field, np.ndarray):
                 field.flags.writeable = False
-        self.__attrs_init__(*fields)  # type: ignore[attr-defined]
+        seed = None if seed is None else whole("seed", seed, least=0)
+        self.__attrs_init__(*fields, seed)
 
     @classmethod
     def from_attempts(cls, attempts: Iterable[Attempt], target: float | None = None) -> "Traces":
@@ -145,7 +149,7 @@ class Traces:
         labels = labels.astype(str) if labels.dtype.hasobject else labels
         _, first_row, which = np.unique(labels, return_index=True, return_inverse=True)
         which = np.argsort(np.argsort(first_row))[which]  # runs keep the table's order
-        order = np.lexsort((steps, which))
+        order = columns.row_order(which, steps)
         offsets = columns.offsets_of(which[order], len(first_row))
         cost = steps[order][offsets[1:] - 1]
         traces = cls(cost, np.zeros(len(cost)), None, offsets, steps[order], losses[order])
@@ -164,7 +168,7 @@ class Traces:
                 "give them the same one, using with_target"
             )
         names = (*_PER_RUN, "at", "value")
-        joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        joined: Any = {name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
         sizes = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
         return cls(**joined, offsets=np.cumsum(sizes), target=targets[0])
 
@@ -193,6 +197,7 @@ class Traces:
             target,
             loss=loss,
             evaluations=np.rint(self.evaluations * share),
+            seed=self.seed,
         )
 
     @property
@@ -237,7 +242,7 @@ class Traces:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Traces):
             return NotImplemented
-        return all(map(np.array_equal, attrs.astuple(self), attrs.astuple(other)))
+        return all(map(np.array_equal, attrs.astuple(self)[:-1], attrs.astuple(other)[:-1]))
 
     def __hash__(self) -> int:
         return hash((len(self), len(self.at), self.target))

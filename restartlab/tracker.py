@@ -3,29 +3,61 @@
 import copy
 import math
 from array import array
+from collections.abc import Callable
 from time import perf_counter
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from restartlab.attempt import Gains, Outcome, Report, outcome_at_limit
+from restartlab.attempt import Deferred, Gains, Outcome, Report, outcome_at_limit
 from restartlab.limit import CUTOFF, TARGET, Limit, Progress, fresh_rules, stop_step
 from restartlab.problem import Problem
 from restartlab.start import Start
 
+_ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
 
-class _Counted:
-    """Stands in for a problem, and counts the calls of its `evaluate`."""
 
-    def __init__(self, problem: Problem, count: list[int]) -> None:
-        score = problem.evaluate
+def snapshot(candidate: Any) -> Any:
+    """A copy that the searcher's later changes cannot reach. Flat ones skip the slow deepcopy."""
+    kind = type(candidate)
+    if kind in _ATOMS:
+        return candidate
+    if kind is np.ndarray and not candidate.dtype.hasobject:
+        return candidate.copy()
+    if (kind is list or kind is tuple) and _ATOMS.issuperset(map(type, candidate)):
+        return candidate[:]
+    if isinstance(candidate, Deferred):
+        return candidate
+    try:
+        return copy.deepcopy(candidate)
+    except TypeError as error:
+        error.add_note(
+            f"Each new best is copied, and this {kind.__name__} cannot be: report plain data, "
+            "or a restartlab.Deferred that builds it."
+        )
+        raise
 
-        def evaluate(candidate: Any) -> float:
-            count[0] += 1
-            return score(candidate)
 
+def counted(problem: Problem, count: list[int]) -> Problem:
+    """The problem, adding 1 to ``count[0]`` at each call of its `evaluate`."""
+    score = problem.evaluate
+
+    def evaluate(candidate: Any) -> float:
+        count[0] += 1
+        return score(candidate)
+
+    return StandIn(problem, evaluate)  # type: ignore[return-value]
+
+
+class StandIn:
+    """Passes for a problem in every way, but has an `evaluate` of its own."""
+
+    def __init__(self, problem: Problem, evaluate: Callable[[Any], float]) -> None:
         self.evaluate = evaluate
         self.__wrapped__ = problem
+
+    def __deepcopy__(self, memo: object) -> "StandIn":
+        return self  # a tool that copies its problem must still be counted
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__wrapped__, name)
@@ -86,7 +118,7 @@ class Tracker:
         self._asked = False
         self._deadline = None if limit.seconds is None else perf_counter() + limit.seconds
         self._more_to_check = bool(limit.seconds or limit.evaluations or limit.until is not None)
-        self.problem = cast(Problem, _Counted(problem, self._count))
+        self.problem = counted(problem, self._count)
         self.steps: float = 0
         self.loss = math.inf
         self.best: Any = None
@@ -107,8 +139,7 @@ class Tracker:
         self.steps += steps
         if loss < self.loss:
             loss = float(loss)
-            numeric = type(candidate) is np.ndarray and not candidate.dtype.hasobject
-            self.best = candidate.copy() if numeric else copy.deepcopy(candidate)
+            self.best = snapshot(candidate)
             self.loss = loss
             self._gains.extend((self.steps, loss))
             self.stop = stop_step(self._rules, self.steps, loss)

@@ -1,7 +1,25 @@
-"""Searchers made from what users already have."""
+"""Searchers made from what users already have: functions, programs and recorded runs."""
 
+from restartlab.adapters._output import Output
+from restartlab.adapters.budgeted import Budgeted
+from restartlab.adapters.command import Command, CommandError
+from restartlab.adapters.long_table import read_traces
+from restartlab.adapters.metered import Metered, seeded_globals
+from restartlab.adapters.recording import record
 from restartlab.adapters.replay import Replay
 from restartlab.adapters.stepwise import Stepwise
 from restartlab.traces import Traces
 
-__all__ = ["Replay", "Stepwise", "Traces"]
+__all__ = [
+    "Budgeted",
+    "Command",
+    "CommandError",
+    "Metered",
+    "Output",
+    "Replay",
+    "Stepwise",
+    "Traces",
+    "read_traces",
+    "record",
+    "seeded_globals",
+]

@@ -1,38 +1,66 @@
 """A searcher made from a generator."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
 
+from restartlab.adapters._wrapping import Wrapper, brief, is_number
 from restartlab.attempt import Outcome, Report
 from restartlab.limit import Limit
 from restartlab.problem import Problem
-from restartlab.searcher import Searcher
 from restartlab.start import Start
 from restartlab.tracker import Tracker
 
 
 @attrs.frozen
-class Stepwise(Searcher):
+class Stepwise(Wrapper):
     """A searcher made from ``function(problem, rng)``, which yields once a step.
 
     It yields ``(loss, candidate)``, or the loss alone. Calls of ``problem.evaluate`` are counted,
     and each new best is copied, so the function may reuse its candidate. If it returns, the
-    attempt has ended by itself.
+    attempt has ended by itself. A parameter named ``index`` is given the attempt's index.
     """
-
-    function: Callable[..., Iterable[Any]] = attrs.field(validator=attrs.validators.is_callable())
 
     def attempt(self, problem: Problem, limit: Limit, start: Start) -> Report:
         tracker = Tracker(problem, limit, start)
-        step = tracker.step
-        steps = self.function(tracker.problem, start.rng)
+        steps = self._function_for(start)(tracker.problem, start.rng)
+        if isinstance(steps, tuple) or not isinstance(steps, Iterable):
+            raise TypeError(
+                f"Stepwise needs a function that yields once a step, but this one returned "
+                f"{brief(steps)}; wrap a function that runs to its end in Metered or Budgeted"
+            )
         try:
-            for item in steps:
-                if step(*item) if type(item) is tuple else step(item):
-                    return tracker.report()
+            return tracker.report(None if _follow(steps, tracker) else Outcome.ENDED)
         finally:
             if hasattr(steps, "close"):
                 steps.close()
-        return tracker.report(Outcome.ENDED)
+
+
+def _follow(steps: Iterable[Any], tracker: Tracker) -> bool:
+    """Take steps until the tracker says to stop (True) or there are no more (False)."""
+    step, advance = tracker.step, iter(steps).__next__
+    while True:
+        try:
+            item = advance()
+        except StopIteration as end:
+            if end.value is None or isinstance(end.value, bool):
+                return False
+            raise TypeError(
+                f"the function given to Stepwise returned {brief(end.value)}, which would be "
+                "lost: yield (loss, candidate) instead, and return nothing"
+            ) from None
+        try:
+            if isinstance(item, tuple):
+                loss, candidate = item
+                if step(loss, candidate):
+                    return True
+            elif step(item):
+                return True
+        except (TypeError, ValueError):
+            if is_number(item[0] if isinstance(item, tuple) and len(item) == 2 else item):
+                raise  # the fault lies elsewhere, such as in `until`
+            raise TypeError(
+                "the function given to Stepwise must yield (loss, candidate) or a loss, which is "
+                f"a number (math.inf while there is none), but it yielded {brief(item)}"
+            ) from None

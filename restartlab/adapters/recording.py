@@ -1,0 +1,67 @@
+"""Recording independent attempts of any searcher."""
+
+import contextlib
+from time import perf_counter
+
+import attrs
+
+from restartlab._account import Account, salvaged
+from restartlab._checks import whole
+from restartlab._repeats import RepeatWatch
+from restartlab.attempt import Outcome
+from restartlab.budget import Budget
+from restartlab.limit import Limit
+from restartlab.problem import Problem
+from restartlab.runner import Runner
+from restartlab.searcher import Searcher
+from restartlab.start import Start, given_or_drawn
+from restartlab.traces import Traces
+
+
+def record(
+    searcher: Searcher,
+    problem: Problem | None = None,
+    runs: int = 100,
+    *,
+    cutoff: float | Limit | None,
+    seed: int | None = None,
+) -> Traces:
+    """Make independent runs without restarts, for advice or for :class:`Replay`.
+
+    Run ``i`` has the randomness of attempt ``i`` of a :class:`~restartlab.Runner` with this seed.
+    Ctrl-C or an error propagates with the runs so far as the exception's ``.traces``.
+
+    Args:
+        searcher: What searches.
+        problem: What to search. A program needs none.
+        runs: How many to make.
+        cutoff: The steps after which a run is stopped and counts as censored, or a whole
+            :class:`~restartlab.Limit`. With None, each run goes on until it stops by itself.
+        seed: Fixes the recording. Without one, ``Traces.seed`` says which was drawn.
+    """
+    runs, seed = whole("runs", runs), given_or_drawn(seed)
+    problem = Runner(searcher, "none").searcher.prepare(problem)
+    account = Account(Budget(), problem.target, seed, searcher.step_is_second, keep=1)
+    limit = account.bound(cutoff if isinstance(cutoff, Limit) else Limit(cutoff))
+    assert limit is not None
+    repeats = None if searcher.may_repeat else RepeatWatch(stacklevel=3)
+
+    def traces() -> Traces:
+        return attrs.evolve(Traces.from_attempts(account.ledger, problem.target), seed=seed)
+
+    try:
+        for index in range(runs):
+            start, began = Start(seed, index), perf_counter()
+            try:
+                report = searcher.attempt(problem, limit, start)
+            except BaseException:
+                account.record(index, salvaged(start, Outcome.FAILED), perf_counter() - began)
+                raise
+            attempt = account.record(index, report, perf_counter() - began)
+            if repeats is not None and repeats.settled_by(attempt, report.best):
+                repeats = None
+    except BaseException as error:
+        with contextlib.suppress(AttributeError, ValueError):  # frozen, or nothing recorded yet
+            error.traces = traces()  # type: ignore[attr-defined]
+        raise
+    return traces()
