@@ -1,8 +1,12 @@
-"""Kernels of grammatical evolution: breeding, scoring and ranking, a generation at a time."""
+"""Kernels of grammatical evolution: breeding, scoring and ranking, a generation at a time.
+
+A mispredicted branch costs as much as several codons, so the inner loops select instead.
+"""
 
 import math
+from typing import Any
 
-from numpy import float64, int64, uint8
+from numpy import float64, int64, uint8, uint64
 from numpy.typing import NDArray
 
 from restartlab._kernels import (
@@ -17,7 +21,9 @@ from restartlab._kernels import (
     seed_stream,
 )
 
-kernel = kernel_with(_nrt=False)
+kernel = kernel_with(_nrt=False, forceinline=True)
+# An unsigned index spares compiled code the test for one that counts from the end.
+_at: Any = uint64 if COMPILED else int
 
 # The integer settings follow the random stream in one array. Chances are out of 2**32.
 (
@@ -42,9 +48,10 @@ GOAL, TOLERANCE, COUPLING, LOGS = range(4)
 # after them. By heading, from the middle of the row: a step's fingerprint, a mark of its axis,
 # and its two coordinates.
 COUNT, BEFORE, BETWEEN, AFTER, KEY, AXIS, X, Y, TABLES = range(9)
-# Rows of `slots`. A genome keeps its slot for life; RANKED lists the slots, best first, and then
-# the free ones, in which children are made.
-LENGTH, RANKED, SPARE, SLOT_ROWS = range(4)
+# Rows of `slots`. A genome keeps its slot for life, and LENGTH goes by slot. The rest go by
+# place: the population, best first, then the nursery, in which children are made. LOSS is the
+# array `losses` seen as integers, which sort the same way and compare sooner.
+LENGTH, SLOT, LOSS, SPARE_SLOT, SPARE_LOSS, SLOT_ROWS = range(6)
 # Rows of `scratch`.
 TURNS, SEGMENTS, STAMPS, SCRATCH_ROWS = range(4)
 
@@ -54,6 +61,7 @@ UNCHECKED = -1.0
 RESUME = -1
 #: Off the lattices, the coordinates of a step are its cosine and sine times this.
 FIXED_POINT = 2.0**46
+_BLOCK = 16
 _CODONS_PER_CALL = 1_000_000 if COMPILED else 4_000
 
 
@@ -71,11 +79,11 @@ def translate(
     at = 0
     while True:
         round_end = tail if head == round_end else round_end
-        codon = genomes[slot, at if at < length else at - length]
+        codon = genomes[slot, _at(at if at < length else at - length)]
         count = tables[COUNT, codon]
-        turn += scratch[TURNS, head] + tables[BEFORE, codon]
+        turn += scratch[TURNS, _at(head)] + tables[BEFORE, codon]
         # Both are written whatever the count, since a branch here would be mispredicted.
-        scratch[TURNS, tail], scratch[TURNS, tail + 1] = turn, tables[BETWEEN, codon]
+        scratch[TURNS, _at(tail)], scratch[TURNS, _at(tail + 1)] = turn, tables[BETWEEN, codon]
         turn = (turn if count == 0 else 0) + tables[AFTER, codon]
         head, tail, at = head + 1, tail + count, at + 1
         if (at >= length) & (head == round_end):
@@ -115,20 +123,20 @@ def score(
     heading = tables.shape[1] // 2
     x = y = point = retraced = 0
     for at in range(head, tail):
-        heading += scratch[TURNS, at]
-        x += tables[X, heading]
-        y += tables[Y, heading]
-        end = point + tables[KEY, heading]
+        heading += scratch[TURNS, _at(at)]
+        x += tables[X, _at(heading)]
+        y += tables[Y, _at(heading)]
+        end = point + tables[KEY, _at(heading)]
         end -= prime if end >= prime else 0
-        segment = point + end + tables[AXIS, heading]
+        segment = point + end + tables[AXIS, _at(heading)]
         point = end
         entry = segment & mask
-        while scratch[STAMPS, entry] == stamp:
-            if scratch[SEGMENTS, entry] == segment:
+        while scratch[STAMPS, _at(entry)] == stamp:
+            if scratch[SEGMENTS, _at(entry)] == segment:
                 retraced += 1
                 break
             entry = (entry + 1) & mask
-        scratch[STAMPS, entry], scratch[SEGMENTS, entry] = stamp, segment
+        scratch[STAMPS, _at(entry)], scratch[SEGMENTS, _at(entry)] = stamp, segment
 
     squared = _squared_span(x, y, reals[COUPLING])
     distinct, strict = tail - head - retraced, integers[GENERATOR_ONLY] == 0
@@ -141,7 +149,7 @@ def score(
 @kernel
 def _populate(integers: NDArray[int64], genomes: NDArray[uint8], slots: NDArray[int64]) -> None:
     for slot in range(slots.shape[1]):
-        slots[RANKED, slot] = slot
+        slots[SLOT, slot] = slot
     codons, values = integers[CODONS], integers[CODON_VALUES]
     for slot in range(integers[POPULATION]):
         slots[LENGTH, slot] = codons
@@ -163,11 +171,12 @@ def _breed(
     population, parents = integers[POPULATION], integers[PARENTS]
     for i in range(parents):
         j = random_below(integers, i + 1)
-        slots[SPARE, i] = slots[SPARE, j]
-        slots[SPARE, j] = slots[RANKED, i]
+        slots[SPARE_SLOT, i] = slots[SPARE_SLOT, j]
+        slots[SPARE_SLOT, j] = i
     for i in range(0, parents, 2):
-        mother, father = slots[SPARE, i], slots[SPARE, i + 1]
-        first, second = slots[RANKED, population + i], slots[RANKED, population + i + 1]
+        one, other, place = slots[SPARE_SLOT, i], slots[SPARE_SLOT, i + 1], population + i
+        mother, father = slots[SLOT, one], slots[SLOT, other]
+        first, second = slots[SLOT, place], slots[SLOT, place + 1]
         m, f = slots[LENGTH, mother], slots[LENGTH, father]
         cut = random_below(integers, min(m, f) + 1)
         heads_differ, tails_differ = False, m != f
@@ -177,29 +186,28 @@ def _breed(
             heads_differ |= head & (a != b)
             tails_differ |= (not head) & (a != b)
         slots[LENGTH, first], slots[LENGTH, second] = f, m
-        if heads_differ & tails_differ:
-            losses[first] = losses[second] = math.nan
-        else:
-            losses[first] = losses[mother if heads_differ else father]
-            losses[second] = losses[father if heads_differ else mother]
+        new = math.nan if heads_differ & tails_differ else 0.0
+        losses[place] = new + losses[one if heads_differ else other]
+        losses[place + 1] = new + losses[other if heads_differ else one]
 
         mutation = integers[MUTATION if heads_differ | tails_differ else TWIN_MUTATION]
-        for child in (first, second):
+        for born in range(place, place + 2):
+            child = slots[SLOT, born]
             if random_bits(integers) < mutation:
                 at = random_below(integers, slots[LENGTH, child])
                 genomes[child, at] = random_below(integers, integers[CODON_VALUES])
-                losses[child] = math.nan
+                losses[born] = math.nan
             if random_bits(integers) < integers[FUSION]:
                 _fuse(
                     integers, genomes, slots, child, first if random_bits(integers) & 1 else second
                 )
-                losses[child] = math.nan
+                losses[born] = math.nan
             if random_bits(integers) < integers[ELISION] and slots[LENGTH, child] > 1:
                 slots[LENGTH, child] -= 1
                 length = slots[LENGTH, child]
                 for at in range(random_below(integers, length + 1), length):
                     genomes[child, at] = genomes[child, at + 1]
-                losses[child] = math.nan
+                losses[born] = math.nan
 
 
 @kernel
@@ -223,32 +231,47 @@ def _fuse(
 
 
 @kernel
-def _merge(
-    slots: NDArray[int64], losses: NDArray[float64], begin: int, middle: int, end: int
-) -> None:
-    """Merge two ranked runs in place. Of equal losses, the left run's stays ahead."""
-    for at in range(middle, end):
-        slots[SPARE, at] = slots[RANKED, at]
-    left, right = middle - 1, end - 1
-    while (right >= middle) & (left >= begin):
-        older, newer = slots[RANKED, left], slots[SPARE, right]
-        worse = int(losses[older] > losses[newer])
-        slots[RANKED, left + right - middle + 1] = newer + (older - newer) * worse
-        left, right = left - worse, right - 1 + worse
-    for at in range(middle, right + 1):
-        slots[RANKED, begin + at - middle] = slots[SPARE, at]
+def _copy_places(slots: NDArray[int64], source: int, row: int, begin: int, end: int) -> None:
+    for at in range(begin, end):
+        slots[row, at], slots[row + 1, at] = slots[source, at], slots[source + 1, at]
 
 
 @kernel
-def _rank(slots: NDArray[int64], losses: NDArray[float64], population: int, born: int) -> None:
-    """Let the newborn take the places of the worst, and sort by loss, the older first."""
-    survivors = population - born
-    width = 1
-    while width < born:
+def _rank(slots: NDArray[int64], losses: NDArray[float64], survivors: int, population: int) -> None:
+    """Sort the newborn in among the survivors. Of equal losses, the older stays ahead."""
+    # Within a small block, counting the better ones takes no branch, and so beats comparing.
+    for begin in range(survivors, population, _BLOCK):
+        block = losses[begin : min(begin + _BLOCK, population)]
+        for i in range(len(block)):
+            place, loss = begin, block[i]
+            for j in range(len(block)):
+                place += (block[j] < loss) | ((block[j] == loss) & (j < i))
+            slots[SPARE_SLOT, _at(place)] = slots[SLOT, _at(begin + i)]
+            slots[SPARE_LOSS, _at(place)] = slots[LOSS, _at(begin + i)]
+    width = _BLOCK
+    while width < population - survivors:
+        _copy_places(slots, SPARE_SLOT, SLOT, survivors, population)
         for begin in range(survivors, population - width, 2 * width):
-            _merge(slots, losses, begin, begin + width, min(begin + 2 * width, population))
+            _merge(slots, begin, begin + width, min(begin + 2 * width, population))
+        _copy_places(slots, SLOT, SPARE_SLOT, survivors, population)
         width *= 2
-    _merge(slots, losses, 0, survivors, population)
+    _merge(slots, 0, survivors, population)
+
+
+@kernel
+def _merge(slots: NDArray[int64], begin: int, middle: int, end: int) -> None:
+    """Merge the sorted run before `middle` with the one after it, which is in the spare rows."""
+    left, right = middle - 1, end - 1
+    while (right >= middle) & (left >= begin):
+        older, newer = slots[LOSS, _at(left)], slots[SPARE_LOSS, _at(right)]
+        worse, place = int(older > newer), left + right - middle + 1
+        slot = slots[SPARE_SLOT, _at(right)]
+        slots[SLOT, _at(place)] = slot + (slots[SLOT, _at(left)] - slot) * worse
+        slots[LOSS, _at(place)] = max(older, newer)
+        left, right = left - worse, right - 1 + worse
+    for at in range(middle, right + 1):
+        place = begin + at - middle
+        slots[SLOT, place], slots[LOSS, place] = slots[SPARE_SLOT, at], slots[SPARE_LOSS, at]
 
 
 @kernel
@@ -278,21 +301,19 @@ def evolve(
                 _breed(integers, genomes, slots, losses)
             unchecked, nursery = False, 0 if first else population
             for place in range(nursery, nursery + born):
-                slot = slots[RANKED, place]
+                slot = slots[SLOT, place]
                 length = slots[LENGTH, slot]
                 work += length
-                if first | math.isnan(losses[slot]):
-                    losses[slot] = score(genomes, slot, length, integers, reals, tables, scratch)
-                    unchecked |= losses[slot] == UNCHECKED
+                if first | math.isnan(losses[place]):
+                    losses[place] = score(genomes, slot, length, integers, reals, tables, scratch)
+                    unchecked |= losses[place] == UNCHECKED
             if unchecked:
                 return True
         if not first:
             for place in range(population - born, population):
-                dead = slots[RANKED, place]
-                slots[RANKED, place], slots[RANKED, place + born] = (
-                    slots[RANKED, place + born],
-                    dead,
-                )
-        _rank(slots, losses, population, born)
-        count_step(meter, losses[slots[RANKED, 0]], born)
+                nursed = place + born
+                slots[SLOT, place], slots[SLOT, nursed] = slots[SLOT, nursed], slots[SLOT, place]
+                losses[place] = losses[nursed]
+        _rank(slots, losses, population - born, population)
+        count_step(meter, losses[0], born)
     return False

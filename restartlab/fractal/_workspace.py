@@ -3,13 +3,13 @@
 import functools
 import hashlib
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from restartlab._driver import drive
-from restartlab._kernels import Meter
+from restartlab._kernels import COMPILED, Meter
 from restartlab.attempt import Deferred, Report
 from restartlab.fractal import _evolution as kernels
 from restartlab.fractal.compass import compass
@@ -46,8 +46,8 @@ class Workspace:
         size = searcher.population + searcher.parents
         self._genomes = np.zeros((size, searcher.max_codons), dtype=np.uint8)
         self._slots = np.zeros((kernels.SLOT_ROWS, size), dtype=np.int64)
-        self._losses = np.zeros(size)
-        self._arrays = (
+        self._losses = self._slots[kernels.LOSS].view(np.float64)
+        self._arrays: tuple[Any, ...] = (
             _integer_settings(searcher, problem),
             np.array([problem.dimension, problem.tolerance, coupling, *_logs(longest)]),
             tables,
@@ -56,6 +56,8 @@ class Workspace:
             self._losses,
             np.zeros((kernels.SCRATCH_ROWS, 2 << longest.bit_length()), dtype=np.int64),
         )
+        if not COMPILED:  # Python's own numbers are much quicker than numpy's scalars.
+            self._arrays = tuple(array.data for array in self._arrays)
         self._population = Population(self)
 
     def attempt(self, limit: Limit, start: Start) -> Report:
@@ -65,22 +67,20 @@ class Workspace:
     def _advance(self, meter: Meter, seed: int) -> None:
         if kernels.evolve(meter, seed, *self._arrays):
             goal, angle = self.problem.dimension, self.problem.angle
-            for slot in (self._losses == kernels.UNCHECKED).nonzero()[0].tolist():
-                dimension = if_soon_settled(word_of(self.genome(slot)), angle)
-                self._losses[slot] = math.inf if dimension is None else abs(goal - dimension)
+            for place in (self._losses == kernels.UNCHECKED).nonzero()[0].tolist():
+                dimension = if_soon_settled(word_of(self.genome(place)), angle)
+                self._losses[place] = math.inf if dimension is None else abs(goal - dimension)
             kernels.evolve(meter, kernels.RESUME, *self._arrays)
 
-    def genome(self, slot: int) -> bytes:
+    def genome(self, place: int) -> bytes:
+        slot = self._slots.item(kernels.SLOT, place)
         return self._genomes[slot, : self._slots.item(kernels.LENGTH, slot)].tobytes()
 
-    def ranked(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        slots = self._slots[kernels.RANKED, : self.searcher.population]
-        return slots, self._losses[slots]
+    def losses(self) -> NDArray[np.float64]:
+        return np.array(self._losses[: self.searcher.population])
 
     def _best(self) -> Deferred:
-        return Deferred(
-            _curve, self.genome(self._slots.item(kernels.RANKED, 0)), self.problem.angle
-        )
+        return Deferred(_curve, self.genome(0), self.problem.angle)
 
     def _state(self) -> "Population":
         return self._population
@@ -94,11 +94,11 @@ class Population:
 
     @property
     def genomes(self) -> list[tuple[int, ...]]:
-        return [tuple(self._workspace.genome(slot)) for slot in self._workspace.ranked()[0]]
+        return [tuple(self._workspace.genome(place)) for place in range(self.losses.size)]
 
     @property
     def losses(self) -> NDArray[np.float64]:
-        return self._workspace.ranked()[1]
+        return self._workspace.losses()
 
 
 def _curve(genome: bytes, angle: float) -> LSystem:

@@ -54,7 +54,7 @@ class Compass:
         """The unit step on each heading."""
         if self.periodic:
             return roots_of_unity(self.order)[headings * self.winding % self.order]
-        return np.exp(1j * math.radians(self.degrees) * headings)
+        return np.asarray(np.exp(1j * math.radians(self.degrees) * headings))
 
     def field(self, bits: int) -> Field:
         """A field for fingerprints, whose prime is just under ``2 ** bits``."""

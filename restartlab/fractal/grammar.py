@@ -1,11 +1,10 @@
 """From a genome to the word that it stands for."""
 
-import itertools
-import operator
 from collections.abc import Iterable
 
 #: What replaces an F, by the remainder of a codon on division by 11.
 PRODUCTIONS = ("F", "FF", "F+", "F-", "+F", "-F", "F+F", "F-F", "+", "-", "")
+_TEMPLATES = tuple(production.replace("F", "%s") for production in PRODUCTIONS)
 
 
 def word_of(genome: Iterable[int]) -> str:
@@ -18,13 +17,15 @@ def word_of(genome: Iterable[int]) -> str:
     >>> word_of([10, 1, 4, 7])
     '+FF-F'
     """
-    choices = [PRODUCTIONS[operator.index(codon) % 11].replace("F", "%s") for codon in genome]
-    supply = itertools.cycle(choices)
-    word, used = "%s", 0
+    try:
+        choices = tuple([_TEMPLATES[codon % 11] for codon in genome])
+    except TypeError:
+        raise TypeError(f"a genome must be a list of whole numbers, not {genome!r}") from None
+    supply, word, used = 2 * choices, "%s", 0
     while used < len(choices):
-        if "%s" not in word:
-            word = "%s"
-        wanted = word.count("%s")
-        word %= tuple(itertools.islice(supply, wanted))
+        wanted = word.count("%")
+        if not wanted:
+            word, wanted = "%s", 1
+        word %= supply[used : used + wanted]
         used += wanted
     return word.replace("%s", "F")

@@ -69,7 +69,7 @@ class LSystem:
         axiom = turtle.clean(axiom, "the axiom")
         if not axiom:
             raise ValueError("the axiom is empty; it must have a symbol, such as 'F'")
-        self.__attrs_init__(axiom, rules, angle, draw, move)  # type: ignore[attr-defined]
+        self.__attrs_init__(axiom, rules, angle, draw, move)
 
     def derive(self, depth: int) -> str:
         """The word after ``depth`` derivations, of at most 20 million symbols."""
@@ -173,7 +173,7 @@ def curve_of(word: str, angle: float) -> LSystem:
     """``LSystem("F", {"F": word}, angle)`` for a word of F, + and -, without the checks."""
     turn = compass(angle).shortest(word.count("+") - word.count("-"))
     system = object.__new__(LSystem)
-    system.__attrs_init__("F", {"F": turtle.closed(word, turn)}, angle, "FG", "fg")  # type: ignore[attr-defined]
+    system.__attrs_init__("F", {"F": turtle.closed(word, turn)}, angle, "FG", "fg")
     return system
 
 
