@@ -82,7 +82,8 @@ def if_soon_settled(word: str, angle: float) -> float | None:
 def _from_growth(rate: float, factor: float) -> float:
     if rate < 1 + 1e-9:
         raise ValueError("the dimension is undefined: the number of segments does not multiply")
-    return min(2.0, math.log(rate) / math.log(factor))
+    dimension = math.log(rate) / math.log(factor)
+    return 2.0 if dimension > 2 - 1e-12 else dimension
 
 
 def _counted_growth(system: LSystem, derivation: Derivation, budget: int) -> float:
