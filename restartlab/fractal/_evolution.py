@@ -14,14 +14,13 @@ from restartlab._kernels import (
     STEPS,
     Meter,
     count_step,
-    kernel_with,
     may_step,
     random_below,
     random_bits,
     seed_stream,
 )
+from restartlab.fractal._compile import kernel, part
 
-kernel = kernel_with(_nrt=False, forceinline=True)
 # An unsigned index spares compiled code the test for one that counts from the end.
 _at: Any = uint64 if COMPILED else int
 
@@ -65,7 +64,7 @@ _BLOCK = 16
 _CODONS_PER_CALL = 1_000_000 if COMPILED else 4_000
 
 
-@kernel
+@part
 def translate(
     genomes: NDArray[uint8], slot: int, length: int, tables: NDArray[int64], scratch: NDArray[int64]
 ) -> tuple[int, int]:
@@ -92,7 +91,7 @@ def translate(
         turn, tail = (0 if head == tail else turn), max(tail, head + 1)
 
 
-@kernel
+@part
 def _squared_span(x: int, y: int, coupling: float) -> float:
     """The squared length of a sum of steps. Equal lengths give equal floats, so ties are ties."""
     if coupling < 0:
@@ -104,7 +103,7 @@ def _squared_span(x: int, y: int, coupling: float) -> float:
     return e0 * e0 + e1 * e1 + e2 * e2 + e3 * e3 + coupling * (e1 * (e0 + e2) + e3 * (e2 - e0))
 
 
-@kernel
+@part
 def score(
     genomes: NDArray[uint8],
     slot: int,
@@ -146,7 +145,7 @@ def score(
     return UNCHECKED if strict & (loss <= reals[TOLERANCE]) else loss
 
 
-@kernel
+@part
 def _populate(integers: NDArray[int64], genomes: NDArray[uint8], slots: NDArray[int64]) -> None:
     for slot in range(slots.shape[1]):
         slots[SLOT, slot] = slot
@@ -157,7 +156,7 @@ def _populate(integers: NDArray[int64], genomes: NDArray[uint8], slots: NDArray[
             genomes[slot, at] = random_below(integers, values)
 
 
-@kernel
+@part
 def _breed(
     integers: NDArray[int64],
     genomes: NDArray[uint8],
@@ -210,7 +209,7 @@ def _breed(
                 losses[born] = math.nan
 
 
-@kernel
+@part
 def _fuse(
     integers: NDArray[int64],
     genomes: NDArray[uint8],
@@ -230,13 +229,13 @@ def _fuse(
     slots[LENGTH, child] = end + length
 
 
-@kernel
+@part
 def _copy_places(slots: NDArray[int64], source: int, row: int, begin: int, end: int) -> None:
     for at in range(begin, end):
         slots[row, at], slots[row + 1, at] = slots[source, at], slots[source + 1, at]
 
 
-@kernel
+@part
 def _rank(slots: NDArray[int64], losses: NDArray[float64], survivors: int, population: int) -> None:
     """Sort the newborn in among the survivors. Of equal losses, the older stays ahead."""
     # Within a small block, counting the better ones takes no branch, and so beats comparing.
@@ -258,7 +257,7 @@ def _rank(slots: NDArray[int64], losses: NDArray[float64], survivors: int, popul
     _merge(slots, 0, survivors, population)
 
 
-@kernel
+@part
 def _merge(slots: NDArray[int64], begin: int, middle: int, end: int) -> None:
     """Merge the sorted run before `middle` with the one after it, which is in the spare rows."""
     left, right = middle - 1, end - 1

@@ -15,9 +15,7 @@ from __future__ import annotations
 from numpy import complex128, int64
 from numpy.typing import NDArray
 
-from restartlab._kernels import kernel_with
-
-kernel = kernel_with(_nrt=False)
+from restartlab.fractal._compile import kernel, part
 
 TOO_MANY_PLACEMENTS = -1
 TOO_MUCH_WORK = -2
@@ -27,7 +25,7 @@ _DEEPEST = 1e11
 _SLACK = 1e-3
 
 
-@kernel
+@part
 def _view(
     headings: NDArray[int64],
     follows: NDArray[int64],
@@ -42,12 +40,12 @@ def _view(
     return view[1, headings.size - 1]  # type: ignore[no-any-return]
 
 
-@kernel
+@part
 def _norm(z: complex) -> float:
     return z.real * z.real + z.imag * z.imag
 
 
-@kernel
+@part
 def _enclose(view: NDArray[complex128], count: int) -> float:
     """Give the radius of a disc that holds a piece; fill row 2 with the centres of the discs."""
     span = view[1, count]
@@ -169,7 +167,7 @@ def overlap_graph(
     return _keep_live(edges, linked, live)
 
 
-@kernel
+@part
 def _keep_live(edges: NDArray[int64], linked: int, live: NDArray[int64]) -> int:
     """Move the edges that lead on to placement 0 to the front, and give their number."""
     live[0] = 1
