@@ -81,7 +81,7 @@ def _try(
 
     header = _find_header(rows, numbers, width, wanted)
     names = [] if header is None else rows[header]
-    if header is not None and separator in (SPACES, GAPS) and len(names) > width:
+    if header is not None and separator in (SPACES, GAPS):
         names = _join_units(names)
     fits = len(names) == width
     row_names = len(names) == width - 1 and width > 1 and _has_row_names(rows, header, separator)
@@ -91,6 +91,7 @@ def _try(
     body = slice(0 if header is None else header + 1, None)
     with_digits = sum(any(map(str.isdigit, ln)) for ln in lines[body] if not is_comment(ln))
     score = (
+        width > 1 or separator == "\t",
         regular > 0 and 2 * sum(map(bool, numbers[body])) >= with_digits,
         not (separator == decimal == "," and '"' not in "".join(lines[body])),
         (fits or row_names) * (1 + any(name.casefold() in wanted for name in names)),

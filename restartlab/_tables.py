@@ -114,12 +114,12 @@ class Table:
         # Every such cell reads like 1,234 or 1.234. Other columns may show which is meant.
         own = "," if "," in cells[marked[0]] else "."
         shown = {decimal_mark(other[:_SAMPLE]) for other in self.columns} - {None}
-        usual = own == ("," if self.separator == ";" else ".")
-        if shown == {own} or (usual and own == "."):
+        usual = "," if self.separator == ";" else "."
+        if shown in ({own}, {"."}):
+            return str(shown.pop())
+        if own == "." and self.separator == ",":
             return own
-        if shown == {"."}:
-            return "."
-        if not shown and len(marked) == len(cells) and (usual or own == "."):
+        if not shown and own == usual and (own == "." or len(marked) == len(cells)):
             return own
         cause = "could have a decimal mark or a thousands mark; pass decimal='.' or decimal=','"
         raise self.cell_error(column, marked[0], cause)

@@ -13,7 +13,7 @@ from restartlab.analysis.estimate import check_amount, counted, figure
 from restartlab.analysis.runs import RunLengths, check_runs
 from restartlab.policies import Fixed, NoRestart
 from restartlab.policy import RestartPolicy
-from restartlab.survival import Floats
+from restartlab.survival import Floats, kaplan_meier
 
 Verdict = Literal["restart", "no gain shown", "too few runs"]
 
@@ -71,13 +71,15 @@ def advise(runs: RunLengths, restart_cost: float = 0.0) -> Advice:
     """
     check_runs(runs)
     restart_cost = check_amount("restart_cost", restart_cost)
-    curve, solved = runs.curve, int(runs.solved.sum())
-    tick = _tick(runs)
+    solved, tick = int(runs.solved.sum()), _tick(runs)
     if solved == 0:
         return _as_before(runs, tick)
 
-    overhead = restart_cost + tick
-    spent = np.cumsum(curve.at_risk * np.diff(curve.times, prepend=0.0)) + overhead * len(runs)
+    # A run that finished may have taken a tick more than was logged. A censored one gains no
+    # tick: that would be time on test in which no success could have been seen.
+    cost = runs.cost + tick * ~runs.censored
+    curve = kaplan_meier(cost, runs.solved) if tick else runs.curve
+    spent = np.cumsum(curve.at_risk * np.diff(curve.times, prepend=0.0)) + restart_cost * len(runs)
     cost_share = spent / spent[-1]
     success_share = np.cumsum(curve.solved) / solved
     slack = math.sqrt(-math.log(_FALSE_ALARM) / (2 * solved))
@@ -88,13 +90,12 @@ def advise(runs: RunLengths, restart_cost: float = 0.0) -> Advice:
 
     time = float(curve.times[best])
     kept, paid = float(success_share[best]), max(float(cost_share[best]), 1e-200)
-    error = _log_ratio_error(np.minimum(runs.cost, time) + overhead, runs.cost + overhead)
+    error = _log_ratio_error(np.minimum(cost, time) + restart_cost, cost + restart_cost)
     low = max(1.0, float(least_gain[best]) * math.exp(-2 * error))
     high = min(1.0, kept + slack) / paid * math.exp(2 * error)
     if _censored_unevenly(runs):
         high = math.inf
-    # A run logged as `time` may have taken up to a tick longer.
-    cutoff = _as_cutoff(time + tick, runs)
+    cutoff = _as_cutoff(time, runs)
     text = _explain_gain(runs, cutoff, kept / paid, (low, high), float(spent[-1]) / solved)
     return Advice("restart", Fixed(cutoff), cutoff, kept / paid, (low, high), text)
 
@@ -105,14 +106,15 @@ def _tick(runs: RunLengths) -> float:
     Rounding down makes early successes look free, and so makes restarts look good.
     """
     curve = runs.curve
-    times = curve.times
+    finished = curve.solved + curve.ended
+    times = curve.times[finished > 0]  # a time limit need not be a whole number of ticks
+    if times.size == 0 or times[-1] == 0:
+        return 1.0 if runs.whole else runs.longest or 1.0
     if times[0] == 0:
-        if times.size == 1:
-            return 1.0
         # The widest gap near zero, not the narrowest: some clocks go 0, 15, 16, 31, 32.
         near = times[1 : np.searchsorted(times, 2 * times[1]) + 1]
         return float(min(times[1], np.diff(near).max())) if near.size > 1 else float(times[1])
-    if runs.whole or (curve.solved + curve.ended).max() < 2:
+    if runs.whole or finished.max() < 2:
         return 0.0
     gaps = np.diff(times, prepend=0.0)
     return float(gaps[gaps > 1e-9 * times].min())  # smaller gaps are floating-point dust
@@ -140,13 +142,14 @@ def _explain_gain(
 ) -> str:
     low, high = (figure(limit, 2) for limit in interval)
     limits = f"at least {low}" if interval[1] == math.inf else f"between {low} and {high}"
+    unit = runs.unit.removesuffix("s") if cutoff == 1 else runs.unit
     baseline = (
         "without restarts"
         if runs.solved.all()
         else f"when rerunning at {figure(runs.longest)} {runs.unit}, the longest run seen"
     )
     return (
-        f"Restart every {figure(cutoff)} {runs.unit}. A solution should then cost about "
+        f"Restart every {figure(cutoff, 4)} {unit}. A solution should then cost about "
         f"{figure(before / speedup)} {runs.unit}, against {figure(before)} {baseline}: "
         f"{figure(speedup, 2)} times faster ({limits}, with 90% confidence). {_ASSUMES}"
     )

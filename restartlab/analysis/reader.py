@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from restartlab._numbers import MISSING, looks_numeric, seconds
-from restartlab._tables import Table, bare_name, read_table
+from restartlab._tables import Table, bare_name, quote, read_table
 from restartlab.analysis import status
 from restartlab.analysis.estimate import check_amount, counted
 from restartlab.analysis.runs import MAX_COST, RunLengths
@@ -89,6 +89,8 @@ def read_runs(
         source, success = status.resolve(table, "solved", solved)
         blank = status.rows_where(table, source, MISSING) & ~success & ~gave_up
         _check_marks(table, source, success, gave_up, blank & ~np.isnan(costs) & ~stopped)
+        if ended is None:
+            notes += _note_early_stops(table, source, costs, ~success & ~stopped)
     else:
         if cutoff is None:
             _refuse_unmarked_timeouts(table, costs[~stopped & ~gave_up], statuses)
@@ -99,7 +101,7 @@ def read_runs(
             blank = status.rows_where(table, statuses[0], MISSING)
 
     absent = np.isnan(costs)
-    no_result = absent & blank & status.rows_where(table, column, MISSING)
+    no_result = absent & blank & ~stopped
     if cutoff is not None:  # an unsolved run with no cost was stopped at the cutoff
         costs[absent & ~no_result & ~success & ~gave_up] = cutoff
     _refuse_absent(table, column, np.isnan(costs) & ~no_result)
@@ -148,7 +150,7 @@ def _choose_cost(table: Table) -> int:
 def _costs(table: Table, column: int, cutoff: float | None) -> tuple[Floats, Mask]:
     """Each row's cost, NaN where it has none; and the rows that this column shows as stopped."""
     cells = table.columns[column]
-    odd = {cell for cell in set(cells) if not cell[:1].isdigit()}
+    odd = {cell for cell in cells if not cell[:1].isdigit()}
     words = {cell for cell in odd if status.TIMEOUT.match(cell.casefold())}
     bounds = {cell for cell in odd if cell.startswith((">", "\u2265"))}
     stopped = np.zeros(len(cells), dtype=np.bool_)
@@ -202,6 +204,18 @@ def _check_marks(table: Table, column: int, success: Mask, gave_up: Mask, blank:
         raise table.cell_error(
             column, int(np.argmax(blank)), "does not say whether the run was solved; fill it in"
         )
+
+
+def _note_early_stops(table: Table, column: int, costs: Floats, unsolved: Mask) -> list[str]:
+    """A run that stopped early with a word such as ``error`` has more likely ended."""
+    early = unsolved & (costs < 0.9 * np.nanmax(costs, initial=0))
+    if not early.any() or not (early := early & status.unexplained(table, column)).any():
+        return []
+    example = quote(table.columns[column][int(np.argmax(early))])
+    return [
+        f"{_lines(table.lines[early].tolist())}: stopped early with a status such as {example}, "
+        "and read as censored; if such runs gave up by themselves, name the words in ended="
+    ]
 
 
 def _refuse_unmarked_timeouts(table: Table, costs: Floats, statuses: list[int]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
@@ -23,6 +24,7 @@ Marker = (
 )
 Mask = NDArray[np.bool_]
 
+_WHOLE = re.compile(r"-?\d{1,3}[.,]\d*0(e[-+]?\d{1,2})?")
 _TRUE = frozenset({"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero"})
 _FALSE = frozenset({"0", "false", "f", "no", "n", "falsch", "faux", "falso"})
 TIMEOUT = re.compile(
@@ -44,7 +46,10 @@ ID_NAMES = frozenset({"run", "runid", "seed", "id", "index", "trial", "rep", "re
 
 def word(cell: object) -> str:
     """A status as it is compared: in any case, and with ``1.0`` the same as ``1``."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", str(cell).strip().casefold())
+    text = unicodedata.normalize("NFKC", str(cell)).strip().casefold()
+    return (
+        f"{float(text.replace(',', '.')):g}" if _WHOLE.fullmatch(text) else text.removesuffix(".")
+    )
 
 
 def rows_where(table: Table, column: int, words: Iterable[str]) -> Mask:
@@ -57,6 +62,11 @@ def rows_where(table: Table, column: int, words: Iterable[str]) -> Mask:
 def words_of(table: Table, column: int) -> set[str]:
     """The distinct words of a column, blanks aside."""
     return set(map(word, set(table.columns[column]))) - MISSING
+
+
+def _repeats(table: Table, column: int) -> bool:
+    """Whether a column repeats itself as statuses do, and unlike measurements or names."""
+    return len(set(table.columns[column][:2000])) <= 1000
 
 
 def tally(table: Table, column: int) -> str:
@@ -84,7 +94,8 @@ def resolve(table: Table, argument: str, marker: Marker) -> tuple[int, Mask]:
         if word(given[0]) not in words_of(table, column):
             return column, rows_where(table, column, _spellings(given[1]))
     wanted = set().union(*map(_spellings, given))
-    holding = [i for i in range(len(table.names)) if words_of(table, i) & wanted]
+    wordy = [i for i in range(len(table.names)) if _repeats(table, i)]
+    holding = [i for i in wordy if words_of(table, i) & wanted]
     if len(holding) > 1:
         holding = [i for i in holding if bare_name(table.names[i]) in STATUS_NAMES] or holding
     if len(holding) > 1:
@@ -143,8 +154,7 @@ def status_columns(table: Table, cost: int | None = None) -> list[int]:
     """The columns that seem to say how a run stopped, by name first and then by content."""
     named, others = [], []
     for column, name in enumerate(map(bare_name, table.names)):
-        cells = set(table.columns[column])
-        if column == cost or name in ID_NAMES or (len(cells) > 200 and "status" not in name):
+        if column == cost or name in ID_NAMES or not _repeats(table, column):
             continue
         words = words_of(table, column)
         flags = words <= _TRUE | _FALSE
@@ -157,6 +167,12 @@ def status_columns(table: Table, cost: int | None = None) -> list[int]:
         ):
             others.append(column)
     return named + others
+
+
+def unexplained(table: Table, column: int) -> Mask:
+    """The rows whose status is neither a flag nor a word for a timeout."""
+    words = words_of(table, column) - _TRUE - _FALSE
+    return rows_where(table, column, (w for w in words if not TIMEOUT.match(w)))
 
 
 def stated_failures(table: Table, column: int) -> tuple[Mask, Mask]:
@@ -172,24 +188,28 @@ def stated_failures(table: Table, column: int) -> tuple[Mask, Mask]:
 def pile_at_top(cost: Floats) -> tuple[int, float] | None:
     """How many runs pile up at the largest cost, and from where; None if the top thins out."""
     ordered = np.sort(cost)
-    if ordered.size < 3 or ordered[-1] == 0:
+    if ordered.size < 3 or ordered[-1] < 1e-300:
         return None
 
     def between(low: float, high: float) -> int:
         return int(np.diff(np.searchsorted(ordered, [low, high], side="right"))[0])
 
-    # Timers overshoot a little, and now and then by a lot.
-    trials = [(ordered[-1], 0.001, 3), (ordered[-1], 0.02, 3)]
-    if ordered[0] < ordered[-1] / 2:
-        trials += [(ordered[-1], 0.1, 6)]
-        trials += [(ordered[-3], 0.02, 6)] if ordered[-3] > ordered[-1] / 2 else []
-    for top, width, least in trials:
-        edge = top * (1 - width)
-        pile = between(edge, top)
-        expected = between(top * (1 - 5 * width), edge) / 4
-        if below := between(top / 2 * (1 - 1e-9), edge):  # in coarse counts, ties are ordinary
-            nearest = ordered[between(-1, edge) - 1]
-            expected = max(expected, min(below, between(np.nextafter(nearest, 0), nearest)) - 1)
-        if pile >= least + expected + 4 * math.sqrt(expected):
-            return between(edge, math.inf), float(ordered[between(-1, edge)])
+    top = ordered[-1]
+    windows = [(top * 0.999, top, 3), (top * 0.98, top, 3)]
+    # Timers overshoot, now and then by a lot: then most of the pile lies at its lower edge.
+    edges = ordered[ordered > top / 2] * (1 - 1e-9)
+    starts = np.searchsorted(ordered, edges)
+    piles = np.searchsorted(ordered, edges * 1.02) - starts
+    densest = int(np.argmax(piles * (2 * piles >= ordered.size - starts)))
+    if ordered[0] < edges[densest] / 2:
+        windows.append((edges[densest], edges[densest] * 1.02, 4))
+
+    for low, high, least in windows:
+        spans = (4 * (high - low), low / 10)  # the density just below, at two scales
+        expected = max(between(low - span, low) * ((high - low) / span) for span in spans)
+        under = between(-1, low)
+        if under and (nearest := ordered[under - 1]) >= low / 2:  # coarse counts tie anyway
+            expected = max(expected, between(np.nextafter(nearest, 0), nearest) - 1)
+        if between(low, high) >= least + expected + 4 * math.sqrt(expected):
+            return ordered.size - under, float(ordered[under])
     return None

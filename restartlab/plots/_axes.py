@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from restartlab._extras import require
 from restartlab.analysis import RunLengths
+from restartlab.analysis.estimate import figure
 from restartlab.analysis.runs import check_runs
 from restartlab.survival import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 Samples: TypeAlias = RunLengths | Mapping[Any, RunLengths]
 Series: TypeAlias = ArrayLike | Mapping[Any, ArrayLike]
@@ -89,9 +91,26 @@ def cost_scale(ax: Axes, axis: Literal["x", "y"], costs: Iterable[Floats]) -> No
     set_scale = ax.set_xscale if axis == "x" else ax.set_yscale
     if values.min() > 0:
         set_scale("log")
+        plain_log_ticks(getattr(ax, f"{axis}axis"), positive.min(), positive.max())
     else:
         set_scale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())), linscale=0.4)
         (ax.set_xlim if axis == "x" else ax.set_ylim)(-positive.min() / 10, positive.max() * 1.5)
+        if positive.min() >= 1e-4 and positive.max() < 1e7:
+            getattr(ax, f"{axis}axis").set_major_formatter(lambda value, _: figure(value))
+
+
+def plain_log_ticks(
+    axis: Axis, low: float, high: float, text: Callable[[float], str] = figure
+) -> None:
+    """Label a log axis that spans ``low`` to ``high`` with a few ordinary numbers."""
+    ticker = require("matplotlib.ticker", "plots")
+    if high < 5 * low:
+        axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+    elif high < 300 * low:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    if low >= 1e-5 and high < 1e7:
+        axis.set_major_formatter(lambda value, _: text(value))
+        axis.set_minor_formatter(ticker.NullFormatter())
 
 
 def legend(ax: Axes, **options: Any) -> None:

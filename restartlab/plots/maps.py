@@ -70,10 +70,7 @@ def grid_map(
     image = ax.imshow(grid, cmap=palette, norm=norm, origin="lower", aspect="auto")
     bar = ax.figure.colorbar(image, ax=ax, label=_axes.plain(label))
     if log:
-        low, high = image.get_clim()
-        multiples = (1,) if high > 1e4 * low else (1, 2, 5) if high > 5 * low else np.arange(1, 10)
-        bar.locator = require("matplotlib.ticker", "plots").LogLocator(subs=multiples)
-        bar.ax.yaxis.set_major_formatter(lambda value, _: figure(value))
+        _axes.plain_log_ticks(bar.ax.yaxis, *image.get_clim())
         bar.minorticks_off()
     for axis, names in ((ax.xaxis, columns), (ax.yaxis, rows)):
         every = 1 + (len(names) - 1) // _MOST_LABELS

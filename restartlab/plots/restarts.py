@@ -58,7 +58,7 @@ def distribution(runs: Samples, cutoffs: Iterable[float] = (), *, ax: Axes | Non
     _axes.cost_scale(ax, "x", (sample.curve.times for sample in found.values()))
     _axes.percent_axis(ax)
     ax.set(xlabel=f"cost ({_axes.unit_of(found)})", ylabel="runs solved")
-    _axes.legend(ax, loc="upper left")
+    _axes.legend(ax)
     return ax
 
 

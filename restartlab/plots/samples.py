@@ -44,11 +44,8 @@ def tail(runs: Samples, fraction: float = 1.0, *, ax: Axes | None = None) -> Axe
             ax.plot(times[-1:], unsolved[-1:], color=line.get_color(), **CENSORED)
     if any(sample.longest > 0 for sample in found.values()):
         ax.set(xscale="log", yscale="log")
-        for minor in (False, True):
-            low, high = ax.get_ylim()
-            if not minor or high < 10 * low:
-                setter = ax.yaxis.set_minor_formatter if minor else ax.yaxis.set_major_formatter
-                setter(lambda share, _: f"{100 * share:.3g}%")
+        _axes.plain_log_ticks(ax.xaxis, *ax.get_xlim())
+        _axes.plain_log_ticks(ax.yaxis, *ax.get_ylim(), lambda share: f"{100 * share:.3g}%")
     ax.set(xlabel=f"cost ({_axes.unit_of(found)})", ylabel="runs still unsolved")
     _axes.legend(ax, loc="lower left")
     return ax

@@ -1,0 +1,111 @@
+import math
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+from restartlab.analysis import RunLengths, advise, expected_cost
+from restartlab.policies import Fixed, NoRestart
+from tests.analysis.samples import NINE_GIVE_UP, any_runs, cut
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+SIMULATION = runpy.run_path(str(EXAMPLES / "advice_error_rates.py"))
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(3)
+
+
+@pytest.mark.parametrize("rounding", SIMULATION["ROUNDINGS"])
+@pytest.mark.parametrize(("size", "censored"), [(30, 0), (100, 0.2), (1000, 0.5)])
+def test_false_alarms_are_rare(rounding, size, censored, rng):
+    draw, rounded = SIMULATION["HOPELESS"]["exponential"], SIMULATION["ROUNDINGS"][rounding]
+    assert SIMULATION["false_alarms"](draw, size, censored, rounded, 0.5, 300, rng) <= 0.05
+
+
+def test_a_coarse_clock_raises_no_false_alarms(rng):
+    def logged():  # whole milliseconds, from a clock that ticks 64 times a second
+        start = rng.uniform(0, 1e6, 300)
+        ticks = np.floor(np.array([start, start + rng.exponential(40, 300)]) / 15.625)
+        return np.diff(np.floor(ticks * 15.625), axis=0)[0]
+
+    assert sum(advise(RunLengths(logged(), True)).restart for _ in range(100)) <= 5
+
+
+@pytest.mark.parametrize("censored", [0, 0.2])
+def test_a_real_gain_is_found_and_covered(censored, rng):
+    law = SIMULATION["Law"](SIMULATION["HELPED"]["lognormal, σ = 2"])
+    assert law.cost(1e13) == pytest.approx(math.exp(2), rel=1e-3)
+    found, covered = SIMULATION["power_and_coverage"](law, 100, censored, 200, rng)
+    assert found >= 180
+    assert covered >= 0.9 * found
+
+
+def test_a_worked_example():
+    runs = RunLengths([1] * 50 + [99] * 50, True)
+    advice = advise(runs)
+    assert (advice.restart, advice.policy, advice.speedup) == (True, Fixed(1), 25)
+    slack, error = math.sqrt(math.log(40) / 200), 0.098
+    low, high = (0.5 - slack) * 50 / math.exp(2 * error), (0.5 + slack) * 50 * math.exp(2 * error)
+    assert advice.interval == pytest.approx((low, high))
+    assert advice.text.startswith("Restart every 1 step.")
+    assert "25 times faster" in advice.text
+    assert "one problem and independent seeds" in advice.text
+
+
+def test_the_speedup_is_against_rerunning_at_the_longest_run(rng):
+    runs = cut(rng.lognormal(0, 2, 300), 10)
+    advice = advise(runs, restart_cost=0.05)
+    before, after = (expected_cost(runs, p, 0.05) for p in (Fixed(10), advice.policy))
+    assert advice.speedup == pytest.approx(before / after)
+    assert not advise(runs, restart_cost=100).restart
+
+
+def test_uneven_censoring_leaves_no_upper_limit(rng):
+    cost, limit = rng.lognormal(0, 2, 500), rng.uniform(1, 50, 500)
+    advice = advise(RunLengths(np.minimum(cost, limit), cost <= limit))
+    assert advice.interval[0] > 1
+    assert advice.interval[1] == math.inf
+    assert "at least" in advice.text
+
+
+@pytest.mark.parametrize(
+    ("runs", "verdict", "policy"),
+    [
+        (RunLengths([5] * 50, True), "no gain shown", NoRestart()),
+        (RunLengths([0] * 50, True), "no gain shown", NoRestart()),
+        (cut(np.arange(1, 101), 60), "no gain shown", Fixed(60)),
+        (RunLengths([7.5] * 50, False), "too few runs", Fixed(7.5)),
+        (RunLengths([3], True), "too few runs", NoRestart()),
+        (NINE_GIVE_UP, "too few runs", Fixed(100)),
+    ],
+)
+def test_without_a_gain_it_goes_on_as_before(runs, verdict, policy):
+    advice = advise(runs)
+    assert (advice.verdict, advice.policy, advice.restart) == (verdict, policy, False)
+
+
+@given(any_runs())
+def test_any_sample_gets_usable_advice(runs):
+    advice = advise(runs)
+    assert 1 <= advice.interval[0] <= advice.speedup <= advice.interval[1]
+    assert "nan" not in str(advice)
+    assert runs.solved.all() or advice.cutoff > 0
+
+
+def test_the_example_advises_on_a_log_and_saves_plots(tmp_path, rng):
+    pytest.importorskip("matplotlib")
+    rows = [f"{min(t, 20):.2f};{'SAT' if t < 20 else 'TIMEOUT'}" for t in rng.lognormal(1, 2, 200)]
+    (tmp_path / "log.csv").write_text("\n".join(["Time (s);Status", *rows]))
+    command = [sys.executable, str(EXAMPLES / "advise_from_log.py"), "log.csv"]
+    refused = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "solved={'Status': 'SAT'}" in refused.stderr
+    assert "Traceback" not in refused.stderr
+    output = subprocess.check_output([*command, "--solved", "status=sat"], cwd=tmp_path, text=True)
+    assert "Restart every" in output
+    assert len(list((tmp_path / "plots").glob("*.png"))) == 6
