@@ -72,7 +72,11 @@ class _Seen:
             return None
         if _irregular(short.gains[:shared]):
             return _SURE
-        return short._evidence_of_a_twin() if alike else 0
+        if alike:
+            return short._evidence_of_a_twin()
+        # Where no gains are reported, a longer attempt shows only by coming to the same point.
+        blind = not short.gains and short.steps >= _LONG_ENOUGH and _intricate(short.candidate)
+        return _SURE // 2 if blind and _same(short.candidate, long.candidate) else 0
 
     def _evidence_of_a_twin(self) -> int:
         if self.fingerprint is not None:
@@ -95,9 +99,10 @@ def _deferred(candidate: Any) -> bool:
 
 
 def _irregular(gains: list[tuple[float, float]]) -> bool:
-    """Whether these gains are too varied to be, say, a backtracker filling one cell a step."""
+    """Whether these gains are more than a fixed start, or a backtracker filling a cell a step."""
     strides = {(b[0] - a[0], round(b[1] - a[1], 12)) for a, b in itertools.pairwise(gains)}
-    return len(strides) > 3
+    leaps = sum(_intricate(loss) for _, loss in gains[1:4])
+    return len(strides) > 3 or (len(strides) > 1 and leaps > 1)
 
 
 class RepeatWatch:

@@ -116,7 +116,8 @@ class Process:
             try:
                 if self._wanted.locked():
                     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-                    self._attend(self._start(bufsize=0, **pipes))
+                    with contextlib.closing(self._start(bufsize=0, **pipes)) as tree:
+                        self._attend(tree)
             except BaseException as error:
                 self._error = error
             finally:

@@ -46,7 +46,7 @@ if sys.platform == "win32":
                     raise OSError(f"{argv[0]} could not be resumed")
             except OSError:
                 self.root.kill()
-                self.stop(force=True)
+                self.close()
                 raise
 
         def survey(self) -> bool:
@@ -56,12 +56,16 @@ if sys.platform == "win32":
             return self._job is not None
 
         def stop(self, force: bool) -> None:
+            self.close()
+
+        def close(self) -> None:
             if self._job is not None:
                 _kernel.TerminateJobObject(self._job, 1)
                 _kernel.CloseHandle(self._job)
                 self._job = None
 
 else:
+    import fcntl
 
     def _live_processes() -> Iterator[tuple[int, int, int, int]]:
         """Each process that is no zombie, as (id, parent, group, session)."""
@@ -90,11 +94,29 @@ else:
             return False
         return True
 
+    def _kill_on_hang_up(pipe: int, group: int) -> None:
+        """Have Linux kill the group when the pipe's other end closes, as it does if we are killed."""
+        if sys.platform == "linux":
+            with contextlib.suppress(OSError):  # some sandboxes have no signals for pipes
+                fcntl.fcntl(pipe, fcntl.F_SETOWN, -group)
+                fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
+                fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
+
     class Tree:
         """A program in a session of its own, with the process groups of all its descendants."""
 
         def __init__(self, argv: list[str], **options: Any) -> None:
-            self.root = subprocess.Popen(argv, start_new_session=True, **options)
+            watched, self._lifeline = os.pipe()
+            try:
+                self.root = subprocess.Popen(
+                    argv, start_new_session=True, pass_fds=[watched], **options
+                )
+                _kill_on_hang_up(watched, self.root.pid)
+            except BaseException:
+                self.close()
+                raise
+            finally:
+                os.close(watched)
             self._groups = {self.root.pid}
             self._sessions = {self.root.pid}
 
@@ -124,3 +146,6 @@ else:
         def stop(self, force: bool) -> None:
             for group in self._groups:
                 _signal(group, signal.SIGKILL if force else signal.SIGTERM)
+
+        def close(self) -> None:
+            os.close(self._lifeline)

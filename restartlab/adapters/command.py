@@ -214,7 +214,7 @@ class _Attempt:
                     error.add_note(f"Command could not start: {shlex.join(self.argv)}")
                 raise
         report = self._report(self._outcome())
-        self.start.salvage = None  # it refers back to us, and the spool should go promptly
+        self.start.salvage = lambda: report  # with no cycle left, the spool goes promptly
         return report
 
     def _follow(self, chunk: Chunk | None) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from restartlab.adapters._given import BY_VERDICT, Given
 from restartlab.attempt import Gains, Outcome, Report
-from restartlab.limit import FOREVER, Limit, Progress, fresh_rules, stop_step
+from restartlab.limit import FOREVER, Limit, Predicate, Progress, fresh_rules, stop_step
 from restartlab.problem import Problem
 from restartlab.searcher import Searcher
 from restartlab.start import Start
@@ -33,7 +33,7 @@ class _Run(NamedTuple):
 
 def _unpack(traces: Traces, index: int) -> _Run:
     own = slice(traces.offsets[index], traces.offsets[index + 1])
-    at, value = traces.at[own].tolist(), traces.value[own].tolist()
+    at, value = traces.at[own].astype(float).tolist(), traces.value[own].tolist()
     cost, loss = traces.cost.item(index), traces.loss.item(index)
     outcome = _ENDED if traces.ended[index] else None
     if traces.solved[index]:
@@ -108,16 +108,22 @@ class Replay(Searcher):
             run = runs[index] = _unpack(self.traces, index)
         cost, outcome, loss, evaluations, at, value, packed = run
         cutoff = limit.steps or math.inf
-        if limit.evaluations is not None:
-            cutoff = min(cutoff, self._steps_for(run, limit.evaluations))
-        if cutoff >= FOREVER and not limit.stalls and self._any_censored:
+        stop = self._stop(run, limit, problem.target) if limit.stalls else cutoff
+        if (
+            limit.evaluations is not None
+            and (spent := self._steps_for(run, limit.evaluations)) < stop
+        ):
+            stop = cutoff = spent
+        if stop >= FOREVER and self._any_censored:
             raise ValueError(
                 "this replay could never stop, as a censored run would go on for ever: "
                 "give the runner a budget of steps, or a policy with a cutoff or a patience"
             )
-        stop = min(cutoff, self._stop(run, limit, problem.target)) if limit.stalls else cutoff
         if limit.until is not None:
-            stop = self._asked_stop(run, limit, start, min(stop, cost) if outcome else stop)
+            last = stop if outcome is None else min(stop, cost)
+            asked = _asked_stop(run, limit.until, start.index, last)
+            if asked is not None:
+                stop, cutoff = asked, limit.steps or math.inf
         # A searcher that reports each step is stopped before it can say that it gives up.
         if outcome is None or stop < cost or (stop == cost and outcome is _ENDED and at):
             outcome = _STALLED if stop < cutoff else _CUT_OFF
@@ -133,9 +139,9 @@ class Replay(Searcher):
 
     def _stop(self, run: _Run, limit: Limit, target: float | None) -> float:
         """The step at which the limit's cutoff and stall rules stop this run."""
-        rules = fresh_rules(limit, target)
+        rules = list(map(float, fresh_rules(limit, target)))  # mixed arithmetic is slower
         # In whole steps, the step in which the limit falls is finished, and may bring a gain.
-        slack = 0 if self.step_is_second else 1
+        slack = 0.0 if self.step_is_second else 1.0
         stop = stop_step(rules, 0, math.inf)
         for step, loss in zip(run.at, run.value, strict=True):
             if step > stop and step - slack >= stop:
@@ -149,15 +155,14 @@ class Replay(Searcher):
         steps = evaluations * (run.cost or 1) / run.evaluations
         return steps if self.step_is_second else math.ceil(steps)
 
-    def _asked_stop(self, run: _Run, limit: Limit, start: Start, stop: float) -> float:
-        """Ask `until` after each step up to `stop`, which only this makes us walk through."""
-        assert limit.until is not None
-        step: float = 0
-        while step < stop:
-            step = min(step + 1, stop)
-            seen = bisect_right(run.at, step)
-            loss = run.loss if step >= run.cost else run.value[seen - 1] if seen else math.inf
-            evaluations = round(run.evaluations * step / (run.cost or 1))
-            if limit.until(Progress(start.index, step, evaluations, loss)):
-                return step
-        return stop if stop != run.cost or run.outcome is None else limit.steps or math.inf
+
+def _asked_stop(run: _Run, until: Predicate, index: int, last: float) -> float | None:
+    """The first step up to `last` at which `until` says to stop. Only this walks every step."""
+    step: float = 0
+    while step < last:
+        step = min(step + 1, last)
+        seen = bisect_right(run.at, step)
+        loss = run.loss if step >= run.cost else run.value[seen - 1] if seen else math.inf
+        if until(Progress(index, step, round(run.evaluations * step / (run.cost or 1)), loss)):
+            return step
+    return None

@@ -1,0 +1,120 @@
+"""What wrapping a searcher costs, and the speed of traces."""
+
+import itertools
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import restartlab as rl
+from restartlab.adapters import Budgeted, Command, Metered, Replay, Stepwise, Traces, read_traces
+from restartlab.policies import Auto, Fixed, Plateau
+from tests.benchmarks.harness import Figure, best_time, peak_megabytes
+
+PROBLEM = rl.Minimize(abs)
+
+
+def microseconds(searcher, policy, budget, problem=PROBLEM, per="attempt"):
+    runner = rl.Runner(searcher, policy, budget)
+    count = len(runner.run(problem, seed=1).attempts) if per == "attempt" else budget
+    return best_time(lambda: runner.run(problem, seed=1), repeats=5) / count * 1e6
+
+
+def evaluate_for_ever(problem, seed):
+    while True:
+        problem.evaluate(1.0)
+
+
+def functions():
+    point = np.zeros(8)
+    pairs = Stepwise(lambda problem, rng: ((1.0, point) for _ in itertools.count()))
+    yield Figure("`Stepwise`, a step", microseconds(pairs, "none", 10**6, per="step"), "µs", 0.5)
+    metered = microseconds(Metered(evaluate_for_ever), "none", 300_000, per="step")
+    yield Figure("`Metered`, an evaluation", metered, "µs")
+    budgeted = Budgeted(lambda problem, seed, cutoff: (cutoff, seed, point))
+    for name, policy, budget in [("a cutoff", Fixed(10), 200_000), ("`Auto`", Auto(), 10**6)]:
+        cost = microseconds(budgeted, policy, budget)
+        yield Figure(f"`Budgeted`, an attempt under {name}", cost, "µs", 15)
+
+
+def programs(attempts=100):
+    argv = [shutil.which("true")] if shutil.which("true") else [sys.executable, "-IS", "-c", ""]
+    runner = rl.Runner(Command(argv, solved=1), Fixed(60))
+
+    def wrapped():
+        runner.run(seed=1, callback=lambda attempt: attempt.index + 1 == attempts)
+
+    def bare():
+        for _ in range(attempts):
+            subprocess.run(argv, check=True)
+
+    extra = best_time(wrapped, 5, time.perf_counter) - best_time(bare, 5, time.perf_counter)
+    yield Figure("`Command`, over `subprocess.run`", extra / attempts * 1e3, "ms", 2)
+    sleeper = Command([sys.executable, "-IS", "-c", "import time; time.sleep(60)"], solved=0)
+    steps = rl.Runner(sleeper, Fixed(0.05), budget=1).run(seed=1).attempts.column("steps")
+    yield Figure("`Command`, time past a cutoff (median)", (np.median(steps) - 0.05) * 1e3, "ms")
+    code = """
+import sys, restartlab as rl
+talk = "import sys; sys.stdout.writelines(['x' * 10**6] * 500 * (1 - {index})); exit(10 * {index})"
+command = rl.adapters.Command.sat([sys.executable, "-c", talk])
+assert rl.Runner(command, rl.policies.Fixed(60)).run().solved
+"""
+    yield Figure("`Command`, peak memory when a loser prints 500 MB", peak_megabytes(code), "MB")
+
+
+def steady_gains(runs, gains, steps=10**6):
+    """Runs that end unsolved after `steps`, with their gains evenly spread."""
+    at = np.tile(np.arange(1, gains + 1) * (steps // gains), runs)
+    value = np.tile(np.linspace(2, 1, gains), runs)
+    offsets = np.arange(runs + 1) * gains
+    return Traces([steps] * runs, [False] * runs, [True] * runs, offsets, at, value)
+
+
+def replays():
+    few = Replay(steady_gains(1000, 1, steps=10))
+    for name, policy in [("a cutoff", Fixed(50)), ("a patience", Plateau(50)), ("`Auto`", Auto())]:
+        cost = microseconds(few, policy, 200_000, None)
+        yield Figure(f"`Replay`, an attempt of one gain under {name}", cost, "µs", 10.3)
+    patient = rl.Stall(10**4, growth=0.1, progress_share=0.001)
+
+    class Patient(rl.RestartPolicy):
+        def plan(self, rng):
+            while True:
+                yield rl.Limit(stalls=[patient])
+
+    for gains in (100, 1000):
+        traces = steady_gains(500, gains)
+
+        def first_pass(traces=traces):
+            rl.Runner(Replay(traces, in_order=True), Patient(), 500 * 10**6).run()
+
+        goal = 10 + 0.3 * gains
+        name = f"`Replay`, an attempt of {gains:,} gains under a stall rule"
+        yield Figure(f"{name}, first time", best_time(first_pass) / 500 * 1e6, "µs", goal)
+        yield Figure(
+            f"{name}, again", microseconds(Replay(traces), Patient(), 10**9, None), "µs", goal
+        )
+
+
+def files():
+    with tempfile.TemporaryDirectory() as folder:
+        table, saved = Path(folder, "log.csv"), Path(folder, "traces.npz")
+        for rows in (10**5, 10**6):
+            losses = np.random.default_rng(1).random(rows) / (np.arange(rows) % 100 + 1) ** 2
+            lines = (f"{i // 100},{i % 100 + 1},{loss:.6g}\n" for i, loss in enumerate(losses))
+            table.write_text("run,step,loss\n" + "".join(lines))
+            yield Figure(
+                f"`read_traces`, {rows:,} rows", best_time(lambda: read_traces(table), 2), "s"
+            )
+        traces = steady_gains(10_000, 100)
+        yield Figure("`Traces.save`, a million gains", best_time(lambda: traces.save(saved)), "s")
+        yield Figure("`Traces.load`, a million gains", best_time(lambda: Traces.load(saved)), "s")
+
+
+def figures():
+    for part in (functions, programs, replays, files):
+        yield from part()
