@@ -1,8 +1,10 @@
 import itertools
+import math
 
 import pytest
 
 import restartlab as rl
+from restartlab.adapters import Stepwise
 from restartlab.policies import Fixed, Geometric, InnerOuter, Luby, Plateau
 from tests.core.searchers import GUESS, OPEN_ENDED, Scripted, steps_of
 
@@ -43,3 +45,8 @@ def test_joined_policies_stop_at_the_first_limit_and_are_both_sent_it():
 def test_small_falls_add_up_to_a_gain():
     searcher = Scripted([[10, 9.6, 9.2, 8.8]])
     assert steps_of(rl.Runner(searcher, Plateau(3, tolerance=1), 20).run(OPEN_ENDED))[0] == 7
+
+
+def test_an_infinite_cutoff_restarts_only_attempts_that_end():
+    converges = Stepwise(lambda problem, rng: rng.random(7))
+    assert steps_of(rl.Runner(converges, Fixed(math.inf), 20).run(OPEN_ENDED)) == [7, 7, 6]
