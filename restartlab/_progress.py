@@ -1,10 +1,16 @@
-"""The progress bar of a run."""
+"""The progress bars of a run and of a study."""
 
+import importlib.util
 import math
+import sys
+from time import perf_counter
+from typing import Any
 
 from restartlab._extras import require
 from restartlab.attempt import Attempt
 from restartlab.budget import Budget
+
+_LONG_WORK = 1.0
 
 
 class RunBar:
@@ -27,3 +33,32 @@ class RunBar:
 
     def close(self) -> None:
         self._bar.close()
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+class StudyBar:
+    """Counts finished runs. With `show` None, it appears once work proves long, if it can."""
+
+    def __init__(self, total: int, done: int, show: bool | None) -> None:
+        self._total, self._done = total, done
+        self._bar: Any = self._open() if show else None
+        unasked = show is None and _is_watched() and importlib.util.find_spec("tqdm") is not None
+        self._appears = perf_counter() + _LONG_WORK if unasked else math.inf
+
+    def _open(self) -> Any:
+        tqdm = require("tqdm.auto", "progress").tqdm
+        return tqdm(total=self._total, initial=self._done, unit=" runs", smoothing=0.05)
+
+    def add(self, runs: int) -> None:
+        self._done += runs
+        if self._bar is not None:
+            self._bar.update(runs)
+        elif perf_counter() >= self._appears:
+            self._bar = self._open()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

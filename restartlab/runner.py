@@ -9,7 +9,7 @@ import attrs
 from restartlab._account import Account, salvaged
 from restartlab._checks import checked, real, whole
 from restartlab._progress import RunBar
-from restartlab._repeats import RepeatWatch
+from restartlab._repeats import EndlessWatch, RepeatWatch
 from restartlab.attempt import Attempt, Outcome, Report
 from restartlab.budget import Budget, as_budget
 from restartlab.limit import Limit, Progress
@@ -20,6 +20,8 @@ from restartlab.result import Result, Stop
 from restartlab.searcher import Searcher
 from restartlab.start import Start, given_or_drawn, policy_rng
 
+_NO_BUDGET = Budget()
+
 
 def _as_searcher(searcher: Searcher) -> Searcher:
     if not isinstance(searcher, Searcher):
@@ -28,6 +30,11 @@ def _as_searcher(searcher: Searcher) -> Searcher:
             "a generator (Stepwise), a function (Budgeted) or a program (Command)"
         )
     return searcher
+
+
+def refuse_endless(target: float | None, budget: Budget, run: str = "this run") -> None:
+    if target is None and budget == _NO_BUDGET:
+        raise ValueError(f"{run} could never stop: give the problem a target, or set a budget")
 
 
 @attrs.frozen
@@ -82,10 +89,7 @@ class Runner:
         problem = self.searcher.prepare(problem)
         if problem.target is not None:
             real("the problem's target", problem.target)
-        elif self.budget == Budget():
-            raise ValueError(
-                "this run could never stop: give the problem a target, or the runner a budget"
-            )
+        refuse_endless(problem.target, self.budget)
         bar = RunBar(self.budget) if progress else None
         account = Account(
             self.budget, problem.target, seed, self.searcher.step_is_second, self.keep
@@ -112,11 +116,14 @@ class Runner:
         planner = Planner(self.policy, policy_rng(seed))
         watching = None if watch is None else Limit(until=_Watching(watch))
         repeats = None if self.searcher.may_repeat else RepeatWatch()
+        endless = EndlessWatch(self.searcher, problem) if self.budget == _NO_BUDGET else None
         attempt, index = None, 0
         while (wanted := planner.after(attempt)) is not None:
             limit = account.bound(wanted if watching is None else wanted | watching)
             if limit is None:
                 return "budget"
+            if endless is not None and endless.settled_by(wanted, index):
+                endless = None
             report, attempt = self._attempt(problem, limit, Start(seed, index), account)
             if bar is not None:
                 bar.show(attempt)

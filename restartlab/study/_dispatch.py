@@ -1,0 +1,264 @@
+"""Sharing runs out among an executor's workers."""
+
+import concurrent.futures
+import contextlib
+import functools
+import math
+import os
+import pickle
+import queue
+import sys
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from time import perf_counter
+from typing import Any
+
+import attrs
+
+from restartlab._caught import Caught, attach
+from restartlab._extras import require
+from restartlab.runner import Runner
+from restartlab.study._names import Name
+from restartlab.study._work import Cell, Rows, Survey, run_for, survey
+
+Receive = Callable[[Cell, Rows], None]
+
+# A task hands its runs back after this long: enough to hide what sending it costs.
+_POOL_SLICE, _DASK_SLICE = 0.1, 0.5
+_SLICE_PER_BYTE = 4e-8
+_UNKNOWN_WORKERS = 128
+_POLL = 0.2  # on Windows, Ctrl-C does not break a wait
+
+
+def run_here(work: Iterable[tuple[Cell, range]], receive: Receive) -> None:
+    for cell, runs in work:
+        for run in runs:
+            try:
+                row = cell.row(run)
+            except BaseException as error:
+                cell.blame(error, run)
+                raise
+            receive(cell, row)
+
+
+@attrs.frozen
+class _Sealed:
+    """A value that is pickled once, however often it is sent, and cannot break a pool."""
+
+    token: str
+    pickled: bytes = attrs.field(eq=False, repr=False)
+
+
+@functools.lru_cache(maxsize=6)
+def _unseal(sealed: _Sealed) -> Any:
+    return pickle.loads(sealed.pickled)
+
+
+def _opened(part: Any) -> Any:
+    return _unseal(part) if isinstance(part, _Sealed) else part
+
+
+def _batch(
+    parts: tuple[Any, ...], first_seed: int, runs: range, seconds: float
+) -> tuple[Rows, Caught | None]:
+    searcher, problem, policy, budget = map(_opened, parts)
+    cell = Cell((None, None), Runner(searcher, policy, budget, keep=1), problem, first_seed)
+    return run_for(cell, runs, seconds)
+
+
+def _try_opening(*parts: Any) -> None:
+    for part in parts:
+        _opened(part)
+
+
+def _survey_all(problems: list[tuple[Name, Any, Any]]) -> list[Survey] | Caught:
+    try:
+        return [survey(name, *map(_opened, parts)) for name, *parts in problems]
+    except Exception as error:
+        return Caught(error)
+
+
+def _cannot_send(label: str, error: Exception) -> TypeError:
+    return TypeError(
+        f"{label} cannot be sent to a worker ({type(error).__name__}: {error}). Define its "
+        "functions and classes at the top level of a module that workers can import, with no "
+        "lambda, lock or open file; or run the study without an executor"
+    )
+
+
+class Workers:
+    """An executor or a Dask client, and what a study has sent to it."""
+
+    def __init__(self, executor: Any) -> None:
+        # Whoever holds a Dask client has imported it already.
+        dask = sys.modules.get("distributed")
+        if dask is not None and isinstance(executor, dask.cfexecutor.ClientExecutor):
+            executor = getattr(executor, "_client", executor)
+        self._dask = dask is not None and isinstance(executor, dask.Client)
+        if isinstance(executor, type) or not callable(getattr(executor, "submit", None)):
+            raise TypeError(
+                "executor must be a concurrent.futures.Executor, such as ProcessPoolExecutor(4), "
+                f"or a Dask Client, not {executor!r}"
+            )
+        self._executor = executor
+        self._dumps: Callable[[Any], bytes] | None = None  # others send values in their own way
+        if self._dask:
+            self._dumps = require("cloudpickle", "dask").dumps
+        elif type(executor).submit is concurrent.futures.ProcessPoolExecutor.submit:
+            self._dumps = pickle.dumps
+        self._sent: dict[int, Any] = {}
+        self._width, self._width_at = 0, -math.inf
+
+    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        if self._dask:
+            # One opaque callable, which Dask does not search for keys of other tasks.
+            task = functools.partial(function, *arguments)
+            return self._executor.submit(task, key=f"restartlab-{uuid.uuid4().hex}", pure=False)
+        return self._executor.submit(function, *arguments)
+
+    def _tasks_at_once(self) -> int:
+        if not self._dask:
+            # With no task waiting in a pool's queue, none starts after Ctrl-C.
+            known = (getattr(self._executor, name, 0) for name in ("_max_workers", "num_workers"))
+            return next(filter(None, known), _UNKNOWN_WORKERS)
+        if perf_counter() - self._width_at > 2:  # a cluster may grow, and grows to meet a queue
+            self._width = 2 * max(sum(self._executor.nthreads().values()), 1)
+            self._width_at = perf_counter()
+        return self._width
+
+    def send(self, parts: Mapping[str, Any]) -> None:
+        """Make sure that each of these reaches a worker, or name the one that does not."""
+        labels = {}
+        for label, part in parts.items():
+            if id(part) not in self._sent:
+                try:
+                    sealed = self._dumps and _Sealed(uuid.uuid4().hex, self._dumps(part))
+                except Exception as error:
+                    raise _cannot_send(label, error) from error
+                labels[label] = self._sent[id(part)] = sealed or part
+        try:
+            self._submit(_try_opening, *labels.values()).result()
+        except Exception:
+            self._submit(_try_opening).result()  # raises if the executor is at fault
+            for label, part in labels.items():
+                try:
+                    self._submit(_try_opening, part).result()
+                except Exception as error:
+                    raise _cannot_send(label, error) from error
+
+    def survey(self, problems: Mapping[Name, tuple[Any, Any]]) -> dict[Name, Survey]:
+        """Prepare each (searcher, problem) where it will run."""
+        task = [(name, *(self._sent[id(p)] for p in parts)) for name, parts in problems.items()]
+        # Once for each local core, so that workers load their kernels side by side.
+        copies = 1 if self._dask else min(self._tasks_at_once(), os.cpu_count() or 1)
+        found, *_ = [f.result() for f in [self._submit(_survey_all, task) for _ in range(copies)]]
+        if isinstance(found, Caught):
+            raise found.error
+        return dict(zip(problems, found, strict=True))
+
+    def run(self, work: Iterable[tuple[Cell, range]], receive: Receive) -> None:
+        _Round(self, work, receive).run()
+
+    def start(self, cell: Cell, runs: range) -> Any:
+        runner = cell.runner
+        parts = [self._sent[id(part)] for part in (runner.searcher, cell.problem, runner.policy)]
+        size = sum(len(part.pickled) for part in parts if isinstance(part, _Sealed))
+        seconds = self.slice + _SLICE_PER_BYTE * size
+        return self._submit(_batch, (*parts, runner.budget), cell.first_seed, runs, seconds)
+
+    @property
+    def slice(self) -> float:
+        return _DASK_SLICE if self._dask else _POOL_SLICE
+
+
+class _Round:
+    """Keeps the workers busy until every run is made.
+
+    A task is offered a share of what is left, makes runs for one slice of time, and hands the
+    rest back. So no guess at a run's length is needed, and a heavy tail holds up no other run.
+    """
+
+    def __init__(
+        self, workers: Workers, work: Iterable[tuple[Cell, range]], receive: Receive
+    ) -> None:
+        self._workers = workers
+        self._receive = receive
+        self._waiting = deque(work)
+        self._unfinished = sum(len(runs) for _, runs in self._waiting)
+        self._flying: dict[Any, tuple[Cell, range]] = {}
+        self._landed: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def run(self) -> None:
+        try:
+            self._fill()
+            while self._flying:
+                self._land(_POLL, go_on=True)
+        except BaseException:
+            self._wind_down()
+            raise
+
+    def _fill(self) -> None:
+        width = self._workers._tasks_at_once()
+        share = math.ceil(self._unfinished / width)
+        while self._waiting and len(self._flying) < width:
+            cell, runs = self._waiting.popleft()
+            if len(runs) > share:
+                self._waiting.appendleft((cell, runs[share:]))
+            future = self._workers.start(cell, runs[:share])
+            self._flying[future] = cell, runs[:share]
+            if hasattr(future, "add_done_callback"):
+                future.add_done_callback(self._landed.put)
+            else:  # all that it offers is to wait for its result
+                self._landed.put(future)
+
+    def _land(self, timeout: float, go_on: bool) -> None:
+        try:
+            future = self._landed.get(timeout=timeout)
+        except queue.Empty:
+            return
+        cell, runs = self._flying[future]
+        try:
+            rows, caught = future.result()
+        except (Exception, concurrent.futures.CancelledError) as error:
+            del self._flying[future]
+            if go_on:
+                (problem, policy), seed = cell.name, cell.seed(runs[0])
+                attach(
+                    error,
+                    f"a worker was lost, with the runs of the problem {problem!r} under the policy "
+                    f"{policy!r} from run {runs[0]} (seed {seed}) on",
+                )
+            raise
+        try:
+            self._unfinished -= rows.size
+            if go_on and caught is None:
+                if rest := runs[rows.size :]:
+                    self._put_back(cell, rest)
+                self._fill()  # first, so that the worker does not wait for the disk
+        finally:
+            self._receive(cell, rows)
+            del self._flying[future]
+        if go_on and caught is not None:
+            raise cell.blame(caught.error, runs.start + rows.size)
+
+    def _put_back(self, cell: Cell, runs: range) -> None:
+        if self._waiting and self._waiting[0][0] is cell and self._waiting[0][1][0] == runs.stop:
+            runs = range(runs.start, self._waiting.popleft()[1].stop)
+        self._waiting.appendleft((cell, runs))
+
+    def _wind_down(self) -> None:
+        """Take in what workers have finished, but do not wait for a long run."""
+        for future in list(self._flying):
+            # Dask forgets a task that is cancelled, even a finished one.
+            if isinstance(future, concurrent.futures.Future) and future.cancel():
+                del self._flying[future]
+            elif getattr(future, "done", bool)():
+                self._landed.put(future)
+        deadline = perf_counter() + 5 * self._workers.slice
+        while self._flying and (left := deadline - perf_counter()) > 0:
+            with contextlib.suppress(Exception):  # the first error is the one to report
+                self._land(left, go_on=False)
+        for future in self._flying:
+            with contextlib.suppress(Exception):
+                future.cancel()

@@ -1,0 +1,179 @@
+"""Describing a searcher, a problem or a policy in text that changes when its behaviour may.
+
+A description maps paths, such as ``searcher.function.helper.SCALE``, to short texts. It follows the
+user's code to all that the code names, and knows installed libraries by name alone. It holds no
+address, line number or hash-seeded order, so another process makes the same one.
+"""
+
+import contextlib
+import enum
+import functools
+import hashlib
+import io
+import itertools
+import os
+import types
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from restartlab.study import _code
+
+Description = dict[str, str]
+_Parts = Iterable[tuple[str, Any]]
+
+_ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, type(...)})
+_LONGEST_TEXT = 100
+# Past these, the parts of a value are summed up in one digest.
+_MOST_PARTS, _LONGEST_PATH = 64, 200
+
+
+def describe(values: Mapping[str, Any]) -> Description:
+    texts: dict[str, str] = {}
+    digests: dict[str, Any] = {}
+    for path, text in _walk(values.items()):
+        if path not in texts:
+            texts[path] = text if len(text) <= _LONGEST_TEXT else f"{text[:60]}… {_digest(text)}"
+        else:
+            digests.setdefault(path, hashlib.sha256()).update(ascii(text).encode())
+    for path, digest in digests.items():
+        texts[path] += f" {digest.hexdigest()[:16]}"
+    return texts
+
+
+def changes(before: Description, after: Description, ignored: Iterable[str] = ()) -> list[str]:
+    """The outermost paths at which two descriptions differ."""
+    found: list[str] = []
+    hidden = [path + mark for path in ignored for mark in ".["]
+    for path in before | after:
+        if before.get(path) != after.get(path) and not f"{path}.".startswith(tuple(hidden)):
+            found.append(path)
+            hidden += (f"{path}.", f"{path}[")
+    return found
+
+
+def _digest(data: Any) -> str:
+    return hashlib.sha256(ascii(data).encode() if isinstance(data, str) else data).hexdigest()[:16]
+
+
+def _walk(roots: _Parts, sort_sets: bool = True) -> Iterator[tuple[str, str]]:
+    """Each value's path and text, nearest first. Values that are summed up share a path."""
+    seen: dict[int, tuple[int, str, Any]] = {}  # holding the value keeps its id from being reused
+    waiting = deque((path, value, False) for path, value in roots)
+    while waiting:
+        path, value, summed = waiting.popleft()
+        if id(value) in seen:
+            number, first_path, _ = seen[id(value)]
+            yield path, f"the same as {number if summed else first_path}"
+            continue
+        text, found = _open(value, sort_sets)
+        parts = list(found)
+        yield path, text
+        # Whether two equal tuples are one object is up to the compiler.
+        if (parts or isinstance(value, np.ndarray)) and not isinstance(value, tuple | frozenset):
+            seen[id(value)] = len(seen), path, value
+        many = len(parts) > _MOST_PARTS and isinstance(value, list | tuple | dict | set | frozenset)
+        if summed or many or len(path) > _LONGEST_PATH:
+            waiting.extend((path, part, True) for _, part in parts)
+        else:
+            waiting.extend((path + suffix, part, False) for suffix, part in parts)
+
+
+def _order(value: Any) -> str:
+    """A key that sorts members of a set, and keys of a dict, alike in every process."""
+    if type(value) in _ATOMS:
+        return _atom(value)
+    return " ".join(text for _, text in itertools.islice(_walk([("", value)], False), 64))
+
+
+def _atom(value: Any) -> str:
+    return hex(value) if type(value) is int and value.bit_length() > 1000 else repr(value)
+
+
+def _open(value: Any, sort_sets: bool) -> tuple[str, _Parts]:
+    """What a value is, and the values that it holds."""
+    kind = type(value)
+    if kind in _ATOMS:
+        return (f"bytes {_digest(value)}" if kind is bytes else _atom(value)), ()
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+        return str(value) if value.itemsize > 8 else _atom(value.item()), ()
+    if kind is np.ndarray or isinstance(value, np.memmap):
+        text = f"array {value.dtype} {value.shape}"
+        if value.dtype.hasobject:
+            return text, [(".flat", value.ravel().tolist())]
+        return f"{text} {_digest(np.ascontiguousarray(value).reshape(-1).view(np.uint8))}", ()
+    if kind in (list, tuple):
+        if _ATOMS.issuperset(map(type, value)):
+            return f"{kind.__name__} [{', '.join(map(_atom, value))}]", ()
+        return f"{kind.__name__} of {len(value)}", ((f"[{i}]", v) for i, v in enumerate(value))
+    if kind in (set, frozenset):
+        if _ATOMS.issuperset(map(type, value)):
+            return f"set {{{', '.join(sorted(map(_atom, value)))}}}", ()
+        members = sorted(value, key=_order) if sort_sets else ()
+        return f"set of {len(value)}", ((f"[{i}]", v) for i, v in enumerate(members))
+    if kind in (dict, types.MappingProxyType):
+        return _open_dict(value) if sort_sets else (f"dict of {len(value)}", ())
+    if isinstance(value, os.PathLike):
+        return f"path {os.fspath(value)!r}", ()
+    if isinstance(value, enum.Enum):
+        return f"{kind.__name__}.{value.name}", [(".value", value.value), *_own_class(kind)]
+    return _code.open_code(value) or _open_instance(value)
+
+
+def _open_dict(value: Mapping[Any, Any]) -> tuple[str, _Parts]:
+    items = sorted(((_order(key), key, v) for key, v in value.items()), key=lambda item: item[0])
+    parts = [(f"[{label}]", v) for label, _, v in items]
+    parts += [(f"[key {label}]", key) for label, key, _ in items if type(key) not in _ATOMS]
+    return f"dict {{{', '.join(label for label, _, _ in items)}}}", parts
+
+
+def _own_class(kind: type) -> list[tuple[str, Any]]:
+    return [(".__class__", kind)] if _code.is_users(kind.__module__) else []
+
+
+def _open_instance(value: Any) -> tuple[str, _Parts]:
+    kind = type(value)
+    text, parts = kind.__qualname__, _own_class(kind)
+    if attrs.has(kind):
+        names = [field.name for field in attrs.fields(kind)]
+        return text, parts + [(f".{name}", getattr(value, name, None)) for name in names]
+    if isinstance(value, io.IOBase):
+        return text, parts
+    try:
+        return text, parts + _state(value)
+    except Exception:  # what pickle cannot see into, such as a lock, is known by its type
+        return text, parts + _attributes(kind, getattr(value, "__dict__", {}))
+
+
+def _state(value: Any) -> list[tuple[str, Any]]:
+    """The parts of an object as pickle sees them."""
+    reduced = value.__reduce_ex__(4)
+    if isinstance(reduced, str):
+        return [(".__name__", reduced)]
+    _, arguments, state, items, pairs = (*reduced, None, None, None)[:5]
+    parts: list[tuple[str, Any]] = []
+    if arguments := tuple(each for each in arguments if each is not type(value)):
+        parts.append((".arguments", arguments))
+    if type(state) is tuple and len(state) == 2 and type(state[1]) is dict:  # it has slots
+        with contextlib.suppress(TypeError):
+            state = (state[0] or {}) | state[1]
+    if type(state) is dict and all(type(name) is str for name in state):
+        parts += _attributes(type(value), state)
+    elif state is not None:
+        parts.append((".state", state))
+    if items is not None:
+        parts.append((".items", list(items)))
+    if pairs is not None:
+        parts.append((".items", dict(pairs)))
+    return parts
+
+
+def _attributes(kind: type, state: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    return [
+        (f".{name}", state[name])
+        for name in sorted(state)
+        if not isinstance(getattr(kind, name, None), functools.cached_property)
+    ]
