@@ -1,0 +1,191 @@
+"""Scoring ants.
+
+Tests are free, so a program is a machine with a state for each place where it can resume after an
+action; what it does next depends only on whether food is ahead. A walk learns each rule of that
+machine when it first needs it, and from then on an action is two look-ups.
+
+Most children differ from a tree seen before only in code that cannot run, such as the else branch
+of a test inside a then branch. A hash that leaves such code out spares them the walk.
+"""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from restartlab.gp._forest import Forest, Notes
+from restartlab.gp._nodes import (
+    ABSENT,
+    CHILDREN,
+    SYMBOL,
+    Floats,
+    Marks,
+    Words,
+    inlined,
+    kernel,
+    mix,
+    table_size,
+)
+from restartlab.gp.trail import FOOD
+
+# The rows of the three actions, which are also their columns in the table of poses.
+_LEFT, _RIGHT, _MOVE = 1, 2, 3
+_IF = 3  # the symbol of the test; progn2 and progn3 follow it
+# A state holds its rules, for no food and for food, then the node to run and the state after it.
+_NODE, _AFTER = 2, 3
+_MOVES_A_CALL = 4_000_000
+
+Cells = NDArray[np.uint8]
+
+
+@kernel
+def _mark_behaviour(nodes: Words, begin: int, end: int, marks: Marks) -> None:
+    """Hash the code of each node that can run: once begun with no food ahead, once with food."""
+    marks[ABSENT, 0] = marks[ABSENT, 1] = 0
+    for node in range(max(begin, 1), end):
+        symbol = int(nodes[node, SYMBOL])
+        a, b, c = nodes[node, CHILDREN], nodes[node, CHILDREN + 1], nodes[node, CHILDREN + 2]
+        a_without, a_with = int(marks[a, 0]), int(marks[a, 1])
+        b_without, b_with = int(marks[b, 0]), int(marks[b, 1])
+        if symbol == _IF:
+            marks[node, 0], marks[node, 1] = b_without, a_with
+        else:
+            rest = mix(mix(b_without, b_with), mix(int(marks[c, 0]) ^ symbol, int(marks[c, 1])))
+            marks[node, 0], marks[node, 1] = mix(rest, a_without), mix(rest, a_with)
+
+
+@inlined
+def _learn(nodes: Words, states: Words, count: int, state: int, food_ahead: int) -> int:
+    """Work out one rule, as 4 * next state + action. Return the new count of states."""
+    node, after = states[state, _NODE], np.int64(states[state, _AFTER])
+    tested = False
+    while node > _MOVE:
+        symbol = int(nodes[node, SYMBOL])
+        if symbol == _IF:
+            tested = True
+            node = nodes[node, CHILDREN + 1 - food_ahead]
+            continue
+        for slot in range(symbol - _IF, 0, -1):
+            states[count, 0] = states[count, 1] = 0
+            states[count, _NODE], states[count, _AFTER] = nodes[node, CHILDREN + slot], after
+            after = np.int64(count)
+            count += 1
+        node = nodes[node, CHILDREN]
+        if not tested:  # the other rule would make the same states again
+            states[state, _NODE], states[state, _AFTER] = node, after
+    states[state, food_ahead] = 4 * after + node
+    return count
+
+
+@inlined
+def _walk(
+    nodes: Words,
+    root: int,
+    poses: Words,
+    food: Cells,
+    states: Words,
+    meals: Words,
+    moves: int,
+    path: Words,
+) -> int:
+    """The pieces of food left. A `path` that is not empty gets the pose after each action."""
+    states[0, 0] = states[0, 1] = states[0, _AFTER] = 0
+    states[0, _NODE] = root
+    pose, state, count, eaten, earlier = 0, 0, 1, 0, -1
+    for move in range(moves):
+        ahead = poses[pose, _MOVE] >> 2
+        if food[ahead]:
+            if not states[state, 1]:
+                count = _learn(nodes, states, count, state, 1)
+            rule = np.int64(states[state, 1])
+            if rule & 3 == _MOVE:
+                food[ahead] = 0
+                meals[eaten] = ahead
+                eaten += 1
+                earlier = -1
+        else:
+            if not states[state, 0]:
+                count = _learn(nodes, states, count, state, 0)
+            rule = np.int64(states[state, 0])
+        pose, state = int(poses[pose, rule & 3]), int(rule >> 2)
+        now = (state << 32) + pose
+        if len(path):
+            path[move] = pose
+        elif now == earlier:  # it is going round in a circle, with nothing to eat
+            break
+        if move & 31 == 7:
+            earlier = now
+    for meal in range(eaten):
+        food[meals[meal]] = 1
+    return len(meals) - eaten
+
+
+@kernel
+def _score(
+    nodes: Words,
+    marks: Marks,
+    roots: Words,
+    losses: Floats,
+    known: Marks,
+    poses: Words,
+    food: Cells,
+    states: Words,
+    meals: Words,
+    moves: int,
+    path: Words,
+) -> None:
+    for i in range(len(roots)):
+        root = roots[i]
+        mark = mix(int(marks[root, 0]), int(marks[root, 1]))
+        at = (mark >> 24) & (len(known) - 1)
+        if known[at, 0] != mark:
+            known[at, 0] = mark
+            known[at, 1] = _walk(nodes, root, poses, food, states, meals, moves, path)
+        losses[i] = known[at, 1]
+
+
+@functools.lru_cache(maxsize=4)
+def _land(trail: tuple[str, ...]) -> tuple[Words, Cells]:
+    """The pose that each action leads to from each pose (4 * cell + heading), and the food."""
+    height, width = len(trail), len(trail[0])
+    cell, heading = np.divmod(np.arange(4 * height * width), 4)
+    row, column = np.divmod(cell, width)
+    down, across = np.array([0, 1, 0, -1])[heading], np.array([1, 0, -1, 0])[heading]
+    poses = np.zeros((len(cell), 4), np.uint32)
+    poses[:, _LEFT] = 4 * cell + (heading - 1) % 4
+    poses[:, _RIGHT] = 4 * cell + (heading + 1) % 4
+    poses[:, _MOVE] = 4 * ((row + down) % height * width + (column + across) % width) + heading
+    food = (np.frombuffer("".join(trail).encode(), np.uint8) == ord(FOOD)).astype(np.uint8)
+    food[0] = 0  # what the ant starts on, it has eaten
+    return poses, food
+
+
+class AntScorer:
+    def __init__(self, forest: Forest, trail: tuple[str, ...], moves: int) -> None:
+        self._forest = forest
+        self._moves = moves
+        self._marks = Notes(2, np.int64)
+        self._known = np.full((table_size(4 * len(forest.roots)), 2), -1, np.int64)
+        poses, food = _land(trail)
+        # Each state stands for another node of the tree. Pages never written cost no memory.
+        states = np.empty((forest.max_size, 4), np.uint32)
+        self._world = poses, food.copy(), states, np.empty(np.count_nonzero(food), np.uint32)
+        self._path = np.empty(0, np.uint32)
+
+    def losses(self) -> Floats:
+        forest, marks = self._forest, self._marks
+        begin = marks.catch_up(forest)
+        _mark_behaviour(forest.nodes, begin, forest.count, marks.rows)
+        losses = np.empty(len(forest.roots))
+        batch = _MOVES_A_CALL // self._moves
+        for first in range(0, len(losses), batch):
+            trees = forest.roots[first : first + batch], losses[first : first + batch]
+            walk = *self._world, self._moves, self._path
+            _score(forest.nodes, marks.rows, *trees, self._known, *walk)
+        return losses
+
+    def cells_visited(self) -> list[int]:
+        """Where the forest's one ant is after each action."""
+        self._path = np.empty(self._moves, np.uint32)
+        self.losses()
+        return list((self._path >> 2).tolist())
