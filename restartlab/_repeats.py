@@ -144,8 +144,8 @@ class EndlessWatch:
     def __init__(self, searcher: Searcher, problem: Problem) -> None:
         self._searcher = searcher
         self._problem = problem
-        self._seen: set[tuple[float | None, tuple[Stall, ...]]] = set()
-        self._last_new = 0
+        self._first_seen: dict[tuple[float | None, tuple[Stall, ...]], int] = {}
+        self._next_look = _ATTEMPTS_IN_A_RUT
 
     def settled_by(self, limit: Limit, index: int) -> bool:
         """Take in the next attempt's limit. Return True once there is no need to see more."""
@@ -157,17 +157,21 @@ class EndlessWatch:
                     "this run could never stop, as no attempt can solve the problem: "
                     "give the runner a budget"
                 )
-        key = (limit.steps, limit.stalls)
-        if key not in self._seen:
-            self._seen.add(key)
-            self._last_new = index
-            return len(self._seen) > _KINDS_OF_LIMIT
-        # A schedule that climbs, as Luby's does, brings a new limit each time the run doubles.
-        if index < 16 * self._last_new + _ATTEMPTS_IN_A_RUT:
-            return False
-        limits = [Limit(steps, stalls=stalls) for steps, stalls in self._seen]
+        self._first_seen.setdefault((limit.steps, limit.stalls), index)
+        if index < self._next_look:
+            return len(self._first_seen) > _KINDS_OF_LIMIT
+        self._next_look *= 2
+        # A schedule that climbs, as Luby's does, brings a new value each time the run doubles.
+        # Cutoffs or stall rules that still do so may yet allow anything.
+        old = [key for key, first in self._first_seen.items() if first < index / 16]
+        cutoffs_climb = not {steps for steps, _ in self._first_seen} <= {steps for steps, _ in old}
+        stalls_climb = not {stalls for _, stalls in self._first_seen} <= {s for _, s in old}
+        limits = {
+            Limit(None if cutoffs_climb else steps, stalls=() if stalls_climb else stalls)
+            for steps, stalls in self._first_seen
+        }
         if any(self._searcher.may_solve(self._problem, each) for each in limits):
-            return True
+            return not (cutoffs_climb or stalls_climb)
         raise ValueError(
             f"this run could never stop: the policy keeps to limits such as {limit}, within which "
             "no attempt can solve the problem; loosen the policy, or give the runner a budget"

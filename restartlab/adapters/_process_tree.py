@@ -95,7 +95,7 @@ else:
         return True
 
     def _kill_on_hang_up(pipe: int, group: int) -> None:
-        """Have Linux kill the group when the pipe's other end closes, as it does if we are killed."""
+        """Have Linux kill the group when the far end of the pipe closes, as it does if we die."""
         if sys.platform == "linux":
             with contextlib.suppress(OSError):  # some sandboxes have no signals for pipes
                 fcntl.fcntl(pipe, fcntl.F_SETOWN, -group)

@@ -56,6 +56,11 @@ def test_a_failure_is_reported_at_once_with_its_error_output():
     assert pickle.loads(pickle.dumps(caught.value)).output.stderr == "no such formula\n"
 
 
+def test_a_budget_of_evaluations_would_never_run_out():
+    with pytest.raises(ValueError, match="counts no evaluations"):
+        rl.Runner(Command.sat(python("")), budget=rl.Budget(evaluations=9)).run()
+
+
 def test_a_missing_program():
     with pytest.raises(FileNotFoundError) as caught:
         rl.Runner(Command(["no-such-solver", "{index}"], solved=0)).run()
@@ -132,10 +137,10 @@ def test_a_stall_rule_in_own_units():
 
 def test_gains_in_seconds_feed_a_stall_rule_and_half_a_line_is_not_read():
     code = "print('o 90'); print('o 50', file=sys.stderr); print('o 4', end=''); time.sleep(60)"
-    result = one_attempt(Command(python(code), loss=LOSS), rl.Limit(50, patience=0.7))
+    result = one_attempt(Command(python(code), loss=LOSS), rl.Limit(50, patience=1.5))
     last_gain, loss = result.winner.gains[-1]
     assert (loss, result.winner.outcome, result.best.returncode) == (50, "stalled", None)
-    assert result.cost.steps >= last_gain + 0.7
+    assert result.cost.steps >= last_gain + 1.5
 
 
 def test_a_program_that_reaches_the_target_may_finish_its_answer():
@@ -164,8 +169,13 @@ def test_a_recording_of_a_program_replays():
 
 @posix
 def test_an_exit_code_after_our_signal_is_no_success():
-    script = "trap 'echo o 1; exit 0' TERM; echo o 2; sleep 60 & wait"
-    command = Command(["sh", "-c", script], solved=0, loss=LOSS, grace=30)
+    code = """
+import signal
+signal.signal(signal.SIGTERM, lambda *_: os.write(1, b'o 1\\n') and os._exit(0))
+os.write(1, b'o 2\\n')
+while True:
+    time.sleep(0.01)"""
+    command = Command(python(code), solved=0, loss=LOSS, grace=30)
     result = one_attempt(command, rl.Limit(until=lambda progress: progress.loss == 2))
     assert (result.solved, result.loss) == (False, 1)
 

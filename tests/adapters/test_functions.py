@@ -35,7 +35,7 @@ def best_of(problem, seed, cutoff):
     return cutoff, abs(best), best
 
 
-@pytest.mark.parametrize("searcher", [Stepwise(stagger), Metered(sample)])
+@pytest.mark.parametrize("searcher", [Stepwise(stagger), Metered(sample), Budgeted(best_of)])
 def test_the_contract_is_kept(searcher):
     check_searcher(searcher, TO_ZERO)
     assert pickle.loads(pickle.dumps(searcher)) == searcher
