@@ -1,10 +1,12 @@
 from math import log, sqrt
 
+import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from restartlab.fractal import LSystem, overlaps
+from restartlab.fractal.compass import compass
 from tests.fractal import oracle
 
 
@@ -124,3 +126,16 @@ def test_the_exact_limit_is_where_the_counts_lead(parts, angle):
     assert curve(word, angle).dimension() == pytest.approx(
         nearer, abs=2 * abs(near - nearer) + 1e-4
     )
+
+
+@given(st.lists(pieces, min_size=2, max_size=5), st.sampled_from([30, 45, 60, 72, 90, 33.33333]))
+def test_the_matrix_of_surroundings_counts_every_derivation_exactly(parts, angle):
+    system, dial = curve("".join(parts), angle), compass(angle)
+    shape = overlaps.shape_of(system.rules["F"], "F")
+    assume(overlaps.span(shape, dial) > 1.01 and overlaps.growth(shape, dial, overlaps.QUICK)[1])
+    edges = overlaps._overlap_graph(shape, dial, overlaps.QUICK)
+    sources, targets, _ = overlaps._surroundings(edges, len(shape[0]) - 1, 100)
+    paths = np.eye(max(sources + targets) + 1)[0]
+    for count in system.segment_counts(5):
+        paths = np.bincount(targets, paths[sources], paths.size)
+        assert paths.sum() == count
