@@ -209,7 +209,7 @@ class Traces:
         """One run's gains, as (step, loss)."""
         run = range(len(self))[run]
         own = slice(self.offsets[run], self.offsets[run + 1])
-        return Gains(np.column_stack((self.at[own], self.value[own])).tobytes())
+        return Gains(np.array((self.at[own], self.value[own])).tobytes(order="F"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a compressed ``.npz`` file under exactly this name, whole or not at all."""

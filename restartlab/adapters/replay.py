@@ -2,7 +2,9 @@
 
 import functools
 import math
+from array import array
 from bisect import bisect_right
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import attrs
@@ -26,19 +28,19 @@ class _Run(NamedTuple):
     outcome: Outcome | None  # None if it was censored
     loss: float
     evaluations: int
-    at: list[float]
-    value: list[float]
+    at: Sequence[float]
+    value: Sequence[float]
     packed: bytes
 
 
 def _unpack(traces: Traces, index: int) -> _Run:
-    own = slice(traces.offsets[index], traces.offsets[index + 1])
-    at, value = traces.at[own].astype(float).tolist(), traces.value[own].tolist()
     cost, loss = traces.cost.item(index), traces.loss.item(index)
     outcome = _ENDED if traces.ended[index] else None
     if traces.solved[index]:
         outcome = Outcome.UNSOLVABLE if traces.unsolvable[index] else Outcome.SOLVED
     packed = traces.gains(index).packed
+    flat = array("d", packed)
+    at, value = flat[::2], flat[1::2]
     return _Run(cost, outcome, loss, traces.evaluations.item(index), at, value, packed)
 
 
