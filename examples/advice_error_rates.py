@@ -69,13 +69,14 @@ def false_alarms(draw, size, censored, rounding, tick, samples, rng):
     return alarms / samples
 
 
-def power_and_coverage(law, size, censored, samples, rng):
+def power_and_coverage(law, size, censored, samples, rng, rounding=ROUNDINGS["exact"]):
     """How many samples are told to restart, and how many of their intervals hold the true gain."""
     limit = law.quantile(1 - censored) if censored else math.inf
+    tick = law.quantile(0.5) / 10
     found = covered = 0
     for _ in range(samples):
         cost = law.quantile(rng.random(size))
-        runs = RunLengths(np.minimum(cost, limit), cost < limit)
+        runs = RunLengths(rounding(np.minimum(cost, limit), tick), cost < limit)
         advice = advise(runs)
         if advice.restart:
             gain = law.cost(runs.longest) / law.cost(advice.cutoff)
@@ -112,16 +113,17 @@ def main():
         label = name if how == "exact" else f"{name}, {how}"
         print(f"| {label} | " + " | ".join(f"{share:.1%}" for share in worst) + " |")
 
-    print_header("Gain found; in brackets, how often its interval held the truth.", "law, censored")
-    for name, survival in HELPED.items():
-        law = Law(survival)
-        for censored in (0, 0.2):
-            cells = []
-            for size in SIZES:
-                found, covered = power_and_coverage(law, size, censored, samples, rng)
-                held = f" ({covered / found:.1%})" if found else ""
-                cells.append(f"{found / samples:.1%}{held}")
-            print(f"| {name}, {censored:.0%} | " + " | ".join(cells) + " |")
+    print_header("Gain found; in brackets, how often its interval held the truth.", "law; censored")
+    settings = [(name, censored, "exact") for name in HELPED for censored in (0, 0.2)]
+    settings += [("lognormal, σ = 2", 0.2, how) for how in ("rounded", "rounded up")]
+    for name, censored, how in settings:
+        law, cells = Law(HELPED[name]), []
+        for size in SIZES:
+            found, covered = power_and_coverage(law, size, censored, samples, rng, ROUNDINGS[how])
+            held = f" ({covered / found:.1%})" if found else ""
+            cells.append(f"{found / samples:.1%}{held}")
+        label = name if how == "exact" else f"{name}, {how}"
+        print(f"| {label}; {censored:.0%} | " + " | ".join(cells) + " |")
 
 
 if __name__ == "__main__":

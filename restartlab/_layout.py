@@ -111,7 +111,7 @@ def _find_header(
     data_like = 0
     for index, row in enumerate(rows):
         known = sum(cell.casefold() in wanted for cell in row if cell)
-        if numbers[index] and not (known and numbers[index] == 1 and len(row) == width > 2):
+        if numbers[index]:
             # A title may hold a number ("cutoff, 60"), but it does not start with one.
             if len(row) >= width - (width > 2):
                 data_like += 1
@@ -119,8 +119,8 @@ def _find_header(
                     break
             continue
         names = {cell.casefold() for cell in row} - MISSING - FAILURES
-        if width == 1:
-            names = {name for name in names if not re.match(r"[<>~]?\s*[\d.]+\S*$|#\S+!$", name)}
+        if not known and _is_failed_row(row):
+            continue
         fits = len(row) == width or (len(row) == width - 1 and len(names) > 1)
         if not names or (data_like and not known and best_score[1]):
             continue
@@ -128,6 +128,14 @@ def _find_header(
         if score >= best_score:
             best, best_score = index, score
     return best
+
+
+def _is_failed_row(row: list[str]) -> bool:
+    """Whether a line with no number in it is a row all the same, such as ``a.cnf, timeout``."""
+    cells = [cell.casefold() for cell in row if cell]
+    if len(row) == 1 and cells:
+        return cells[0].split()[0] in FAILURES or bool(re.match(r"[<>~]?\s*[\d.]|#\S", cells[0]))
+    return any(cell in MISSING or cell in FAILURES - {"error", "to"} for cell in cells)
 
 
 def _join_units(names: list[str]) -> list[str]:

@@ -18,7 +18,8 @@ from restartlab._numbers import CellError, decimal_mark, looks_numeric, parse_nu
 MAX_CHARACTERS = 512 * 2**20
 MAX_COLUMNS = 10_000
 _SAMPLE = 100  # lines that decide the layout
-_EMPTY = re.compile(r'[\s,;|"\x1a]*|[\s|+:]*[-=]{3}[-=\s|+:]*')  # no cells, or a ruled line
+# No cells, or a ruled line. A lone "" is a row: it is how a missing value is saved in one column.
+_EMPTY = re.compile(r'(?!""$)[\s,;|"\x1a]*|[\s|+:]*[-=]{3}[-=\s|+:]*')
 _UNIT = re.compile(r"\s*[(\[].{0,20}[)\]]$")
 _SUMMARIES = frozenset(
     {"total", "totals", "grand total", "sum", "mean", "average", "avg", "median"}

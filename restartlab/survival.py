@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 __all__ = ["Survival", "kaplan_meier"]
 
 Floats = NDArray[np.float64]
+Counts = NDArray[np.intp]
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -37,9 +38,9 @@ class Survival:
     """
 
     times: Floats
-    at_risk: NDArray[np.intp]
-    solved: NDArray[np.intp]
-    ended: NDArray[np.intp]
+    at_risk: Counts
+    solved: Counts
+    ended: Counts
     running: Floats
     success: Floats
     spent: Floats
@@ -53,7 +54,7 @@ class Survival:
         return 1.0 - self.success
 
     @property
-    def censored(self) -> NDArray[np.intp]:
+    def censored(self) -> Counts:
         """How many runs were censored at each of ``times``."""
         return -np.diff(self.at_risk, append=0) - self.solved - self.ended
 
@@ -77,7 +78,7 @@ class Survival:
         with np.errstate(over="ignore"):
             return np.divide(spent, success, out=np.full_like(success, np.inf), where=success > 0)
 
-    def index(self, cost: ArrayLike) -> NDArray[np.intp]:
+    def index(self, cost: ArrayLike) -> Counts:
         """The last entry at or below ``cost``, or -1."""
         return np.searchsorted(self.times, np.asarray(cost), side="right") - 1
 
@@ -89,14 +90,22 @@ class Survival:
         """
         z = normal_quantile(confidence)
         unsolved = self.unsolved
+        start = int(np.searchsorted(self.success, 2**-53))
+        stop = int(np.searchsorted(self.success, 1.0))
+        # In place, since on a million runs the time goes into making arrays.
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            log = np.log(unsolved)
-            stretch = np.exp(z * np.sqrt(self._success_variance()) / (unsolved * -log))
-            low, high = np.exp(log * stretch), np.exp(log / stretch)
-        followed = self.at_risk + np.cumsum(self.solved + self.ended) - self.solved - self.ended
-        none, every = unsolved == 1, unsolved == 0
-        low[none], high[none] = unanimous_limit(followed[none], confidence), 1.0
-        low[every], high[every] = 0.0, 1 - unanimous_limit(followed[every], confidence)
+            stretch = np.sqrt(self._relative_variance())
+            log = np.log(unsolved, out=unsolved)
+            stretch /= log
+            stretch *= -z
+            np.exp(stretch, out=stretch)
+            low, high = log * stretch, np.divide(log, stretch, out=log)
+            np.exp(low, out=low)
+            np.exp(high, out=high)
+        followed = self.at_risk[:start] + np.cumsum(self.ended[:start]) - self.ended[:start]
+        low[:start], high[:start] = unanimous_limit(followed, confidence), 1.0
+        if stop < low.size:
+            low[stop:], high[stop:] = 0.0, 1 - unanimous_limit(self.solved.sum(), confidence)
         return low, high
 
     def spent_error(self, cutoff: float) -> float:
@@ -107,14 +116,18 @@ class Survival:
 
     def _greenwood(self) -> Floats:
         stopped = self.solved + self.ended
-        left = self.at_risk - stopped
-        terms: Floats = np.where(left > 0, stopped / self.at_risk / np.maximum(left, 1), 0.0)
+        terms: Floats = stopped / self.at_risk
+        left = np.subtract(self.at_risk, stopped, out=stopped)
+        if left[-1] == 0:
+            terms[-1], left[-1] = 0.0, 1
+        terms /= left
         return terms
 
-    def _success_variance(self) -> Floats:
+    def _relative_variance(self) -> Floats:
+        """The variance of :attr:`unsolved`, over its square."""
         greenwood = self._greenwood()
         if not self.ended.any():
-            return self.running**2 * np.cumsum(greenwood)
+            return np.cumsum(greenwood, out=greenwood)
         # The delta method, with each sum over (F(t) - F(s))^k expanded into running sums.
         f = self.success
         jump = np.diff(f, prepend=0.0)
@@ -125,7 +138,7 @@ class Survival:
             - 2 * f * np.cumsum(greenwood * f + cross)
             + np.cumsum(greenwood * f**2 + 2 * cross * f + cross * (before - jump))
         )
-        return np.maximum(variance, 0.0)
+        return np.maximum(variance, 0.0) / self.unsolved**2
 
 
 def kaplan_meier(cost: ArrayLike, solved: ArrayLike, ended: ArrayLike | None = None) -> Survival:
@@ -139,27 +152,49 @@ def kaplan_meier(cost: ArrayLike, solved: ArrayLike, ended: ArrayLike | None = N
     if cost.size == 0:
         raise ValueError("a survival estimate needs at least one run")
 
-    # Sorting values is several times quicker than sorting indices.
-    ordered = np.sort(cost)
-    first = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1])))
-    times = ordered[first]
-    at_risk = cost.size - first
+    times, at_risk, successes = _tally(cost, solved)
+    gave_up = np.bincount(np.searchsorted(times, np.sort(cost[ended])), minlength=times.size)
 
-    def count(runs: NDArray[np.bool_]) -> NDArray[np.intp]:
-        return np.bincount(np.searchsorted(times, np.sort(cost[runs])), minlength=times.size)
-
-    stopped = np.diff(first, append=cost.size) - count(~(solved | ended))
-    gave_up = count(ended)
-    successes = stopped - gave_up
-
-    running: Floats = np.cumprod(1.0 - stopped / at_risk)
-    before = np.concatenate(([1.0], running[:-1]))
+    before = np.ones(times.size + 1)
+    running = np.cumprod(1.0 - (successes + gave_up) / at_risk, out=before[1:])
     if ended.any():
-        success = np.minimum(np.cumsum(before * successes / at_risk), 1.0)
+        success = np.minimum(np.cumsum(before[:-1] * successes / at_risk), 1.0)
     else:
         success = 1.0 - running
-    spent = np.cumsum(before * np.diff(times, prepend=0.0))
+    spent = times.copy()
+    spent[1:] -= times[:-1]
+    spent *= before[:-1]
+    np.cumsum(spent, out=spent)
     return Survival(times, at_risk, successes, gave_up, running, success, spent)
+
+
+def _tally(cost: Floats, solved: NDArray[np.bool_]) -> tuple[Floats, Counts, Counts]:
+    """The distinct costs, how many runs cost at least each, and how many were solved at each."""
+    if all_whole(cost) and (longest := cost.max()) < cost.size:  # small counts need no sort
+        cells = cost.astype(np.intp)
+        cells += cells
+        cells += solved
+        table = np.bincount(cells, minlength=2 * int(longest) + 2).reshape(-1, 2)
+        runs = table[:, 0] + table[:, 1]
+        seen = np.flatnonzero(runs)
+        return seen.astype(np.float64), np.cumsum(runs[seen][::-1])[::-1], table[seen, 1]
+
+    # Floats that are not negative sort as their bits do. Shifting out the sign leaves room for
+    # a flag, so one sort of values does the work of a sort of indices, several times faster.
+    keys = cost.view(np.uint64) << np.uint64(1)
+    keys |= solved
+    keys.sort()
+    successes = (keys & np.uint64(1)).view(np.int64)
+    keys >>= np.uint64(1)
+    ordered = keys.view(np.float64)
+    first = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1])))
+    return ordered[first], cost.size - first, np.add.reduceat(successes, first)
+
+
+def all_whole(cost: Floats) -> bool:
+    """Whether every cost is a whole number. Small blocks stay in the cache, and fail early."""
+    blocks = (cost[start : start + 2**15] for start in range(0, cost.size, 2**15))
+    return all((block == np.floor(block)).all() for block in blocks)
 
 
 def normal_quantile(confidence: float) -> float:

@@ -92,7 +92,10 @@ def advise(runs: RunLengths, restart_cost: float = 0.0) -> Advice:
     kept, paid = float(success_share[best]), max(float(cost_share[best]), 1e-200)
     error = _log_ratio_error(np.minimum(cost, time) + restart_cost, cost + restart_cost)
     low = max(1.0, float(least_gain[best]) * math.exp(-2 * error))
-    high = min(1.0, kept + slack) / paid * math.exp(2 * error)
+    high = min(1.0, kept + slack) / paid
+    if tick:
+        high = max(high, _gain_if_rounded_up(runs, time, tick, restart_cost, slack))
+    high *= math.exp(2 * error)
     if _censored_unevenly(runs):
         high = math.inf
     cutoff = _as_cutoff(time, runs)
@@ -118,6 +121,16 @@ def _tick(runs: RunLengths) -> float:
         return 0.0
     gaps = np.diff(times, prepend=0.0)
     return float(gaps[gaps > 1e-9 * times].min())  # smaller gaps are floating-point dust
+
+
+def _gain_if_rounded_up(
+    runs: RunLengths, cutoff: float, tick: float, restart_cost: float, slack: float
+) -> float:
+    """The most that a cutoff gains if runs took a tick less than was logged, not a tick more."""
+    kept = float(np.mean(runs.cost[runs.solved] <= cutoff * (1 + 1e-9)))
+    cost = np.maximum(runs.cost - tick * ~runs.censored, 0.0)
+    paid = float(np.mean(np.minimum(cost, cutoff))) + restart_cost
+    return min(1.0, kept + slack) * (float(cost.mean()) + restart_cost) / paid if paid else 1.0
 
 
 def _log_ratio_error(top: Floats, bottom: Floats) -> float:

@@ -13,7 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from restartlab.analysis.estimate import CannotTell, Estimate, check_amount, counted, figure
 from restartlab.attempt import Outcome
-from restartlab.survival import Floats, Survival, kaplan_meier, normal_quantile, unanimous_limit
+from restartlab.survival import (
+    Floats,
+    Survival,
+    all_whole,
+    kaplan_meier,
+    normal_quantile,
+    unanimous_limit,
+)
 
 if TYPE_CHECKING:
     from restartlab.result import Result
@@ -69,7 +76,7 @@ class RunLengths:
             )
         for array in (costs, successes, gave_up):
             array.flags.writeable = False
-        unit = unit or ("steps" if _all_whole(costs) else "seconds")
+        unit = unit or ("steps" if all_whole(costs) else "seconds")
         self.__attrs_init__(costs, successes, gave_up, unit)
 
     @classmethod
@@ -93,8 +100,9 @@ class RunLengths:
 
     @classmethod
     def from_traces(cls, traces: Traces, unit: str | None = None) -> RunLengths:
-        """One run for each recorded attempt."""
-        return cls(traces.cost, traces.solved, traces.ended, unit=unit)
+        """One run for each recorded attempt. A proof that no solution exists counts as solved."""
+        solved = traces.solved | traces.unsolvable
+        return cls(traces.cost, solved, traces.ended & ~solved, unit=unit)
 
     def __len__(self) -> int:
         return self.cost.size
@@ -134,7 +142,7 @@ class RunLengths:
     @functools.cached_property
     def whole(self) -> bool:
         """Whether costs are counts, so that cutoffs are rounded up, as the runner rounds them."""
-        return self.unit not in TIME_UNITS and _all_whole(self.cost)
+        return self.unit not in TIME_UNITS and all_whole(self.cost)
 
     @functools.cached_property
     def curve(self) -> Survival:
@@ -265,10 +273,6 @@ def check_runs(runs: object) -> None:
         )
 
 
-def _all_whole(cost: Floats) -> bool:
-    return bool(np.all(cost == np.floor(cost)))
-
-
 def _costs(values: ArrayLike) -> Floats:
     try:
         cost = np.array(values, dtype=np.float64)
@@ -278,12 +282,14 @@ def _costs(values: ArrayLike) -> Floats:
         raise ValueError(f"cost must hold one number for each run, not have shape {cost.shape}")
     if cost.size == 0:
         raise ValueError("there are no runs: cost is empty")
-    if (bad := np.flatnonzero(~((cost >= 0) & (cost <= MAX_COST)))).size:
+    if not ((least := cost.min()) >= 0 and cost.max() <= MAX_COST):
+        bad = np.flatnonzero(~((cost >= 0) & (cost <= MAX_COST)))
         raise ValueError(
             f"cost[{bad[0]}] is {cost[bad[0]]}, but a cost is a number from 0 to {MAX_COST:g}; "
             "for a run that was stopped, give what it spent, with solved false"
         )
-    cost += 0.0  # turns -0.0 into 0.0
+    if least == 0:
+        cost += 0.0  # turns -0.0 into 0.0
     return cost
 
 

@@ -46,6 +46,14 @@ def test_a_real_gain_is_found_and_covered(censored, rng):
     assert covered >= 0.9 * found
 
 
+@pytest.mark.parametrize("rounding", ["rounded", "rounded up", "rounded down"])
+def test_the_interval_allows_for_rounding(rounding, rng):
+    law = SIMULATION["Law"](SIMULATION["HELPED"]["Weibull, shape 0.5"])
+    rounded = SIMULATION["ROUNDINGS"][rounding]
+    found, covered = SIMULATION["power_and_coverage"](law, 1000, 0.2, 50, rng, rounded)
+    assert covered >= 0.9 * found > 0
+
+
 def test_a_worked_example():
     runs = RunLengths([1] * 50 + [99] * 50, True)
     advice = advise(runs)

@@ -61,6 +61,7 @@ def test_worked_examples():
     assert expected_cost(TWO_CENSORED, Fixed(3.2)) == 5.5
     assert expected_cost(TWO_CENSORED, Fixed(4), restart_cost=1) == 7.5
     assert expected_cost(NINE_GIVE_UP, Fixed(100)) == pytest.approx(190)
+    assert expected_cost(NINE_GIVE_UP, Fixed(math.inf)) == pytest.approx(190)
     assert expected_cost(NINE_GIVE_UP, Fixed(99)) == math.inf
     assert expected_cost(NINE_GIVE_UP, NoRestart()) == math.inf
     assert expected_cost(RunLengths([0, 3, 9], True), "none") == pytest.approx(4)

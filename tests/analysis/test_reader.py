@@ -33,7 +33,7 @@ def rows(runs):
 SAME_THREE_RUNS = {
     "commas": "run,time,ok\n1,0.5,1\n2,1200,0\n3,12.25,1\n",
     "commas and spaces": "run, time, ok\n1, 0.5, yes\n2, 1200, no\n3, 12.25, yes",
-    "Excel": "\ufeffsep=;\r\nRun;TIME;OK\r\n1;0,5;WAHR\r\n2;1.200;FALSCH\r\n3;12,25;WAHR\r\n;;",
+    "Excel": "\ufeffsep=;\r\n;TIME;OK\r\n1;0,5;WAHR\r\n2;1.200;FALSCH\r\n3;12,25;WAHR\r\n;;",
     "Excel, grouped": 'Time,OK,,\n0.5,TRUE,,\n,,,\n"1,200.00",FALSE,,\n12.25,TRUE,,\n',
     "quoted decimal commas": 'time,ok\n"0,5",1\n1200,0\n"12,25",1\n',
     "R csv": '"","time","ok"\n"1",0.5,TRUE\n"2",1.2e+03,FALSE\n"3",12.25,TRUE\n',
@@ -162,6 +162,9 @@ PROGRESS = "".join(
         ("time,Time\n1,2\n", {"cost": "time"}, "2 columns match"),
         ("1\n2\nsoon\n4\n", {}, "line 3: 'soon'"),
         ("NA\n2\n4\n", {}, "line 1: 'NA'"),
+        ('time\n1\n""\n4\n', {}, "line 3: ''"),
+        ("a,timeout\nb,2\nc,4\n", {"cost": 1}, "line 1: 'timeout'"),
+        ("60 (killed)\n2\n4\n", {}, "line 1"),
         ("1O\n2\n4\n", {}, "line 1: '1O'"),
         ("timeout\n2\n4\n", {}, "line 1: 'timeout' .* cutoff="),
         ("1\n\n-1\n", {}, "line 3: '-1'"),

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 import restartlab as rl
-from restartlab.adapters import Stepwise
+from restartlab.adapters import Stepwise, Traces
 from restartlab.analysis import CannotTell, RunLengths, hill, tail_regression
 from tests.analysis.samples import NINE_GIVE_UP, TWO_CENSORED, any_runs, cut
 
@@ -38,7 +38,8 @@ def test_ended_runs_compete_as_in_lifelines(rng):
     curve = RunLengths(times.min(axis=0), kind == 1, kind == 2).curve
     peer = lifelines.AalenJohansenFitter().fit(times.min(axis=0), kind, event_of_interest=1)
     assert curve.success == pytest.approx(peer.cumulative_density_.to_numpy()[1:, 0])
-    assert curve._success_variance()[:-1] == pytest.approx(peer.variance_.to_numpy()[1:-1])
+    variance = curve._relative_variance() * curve.unsolved**2
+    assert variance[:-1] == pytest.approx(peer.variance_.to_numpy()[1:-1])
 
 
 def test_the_restricted_mean_and_its_shrinking_error():
@@ -172,6 +173,11 @@ def test_from_results_keeps_the_three_kinds_apart():
 
     runs = RunLengths.from_results([run(2, 9), run(0, 2), run(0, 9)])
     assert runs == RunLengths([2, 2, 3], solved=[1, 0, 0], ended=[0, 0, 1])
+
+
+def test_from_traces():
+    traces = Traces([2, 2, 3], [True, False, False], ended=[False, False, True])
+    assert RunLengths.from_traces(traces) == RunLengths([2, 2, 3], [1, 0, 0], [0, 0, 1])
 
 
 @given(any_runs())

@@ -41,6 +41,10 @@ def analyse(cost, solved):
     return advise(runs)
 
 
+def survival(cost, solved):
+    return RunLengths(cost, solved).curve.band()
+
+
 def draw_all(runs):
     from matplotlib.figure import Figure as Canvas
 
@@ -63,11 +67,12 @@ def figures():
         "First advice, with imports past numpy", 1e3 * float(python_output(FIRST_CALL)), "ms"
     )
 
-    ours = best_time(lambda: RunLengths(cost, solved).curve.band())
-    theirs = best_time(lambda: KaplanMeierFitter().fit(cost, solved), 2)
-    name = "Survival and its band on a million runs"
-    yield Figure(name, 1e3 * ours, "ms")
-    yield Figure(f"{name}, speed against lifelines", theirs / ours, "×", at_least=10)
+    for kind, costs in (("times", cost), ("counts", np.ceil(cost))):
+        ours = best_time(partial(survival, costs, solved), 5)
+        theirs = best_time(partial(KaplanMeierFitter().fit, costs, solved))
+        name = f"Survival and its band on a million {kind}"
+        yield Figure(name, 1e3 * ours, "ms")
+        yield Figure(f"{name}, speed against lifelines", theirs / ours, "×", at_least=10)
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "log.csv"
