@@ -165,11 +165,12 @@ class AntScorer:
         self._forest = forest
         self._moves = moves
         self._marks = Notes(2, np.int64)
-        self._known = np.full((table_size(4 * len(forest.roots)), 2), -1, np.int64)
+        known = np.full((table_size(4 * len(forest.roots)), 2), -1, np.int64)
         poses, food = _land(trail)
         # Each state stands for another node of the tree. Pages never written cost no memory.
         states = np.empty((forest.max_size, 4), np.uint32)
-        self._world = poses, food.copy(), states, np.empty(np.count_nonzero(food), np.uint32)
+        meals = np.empty(np.count_nonzero(food), np.uint32)
+        self._world = known, poses, food.copy(), states, meals
         self._path = np.empty(0, np.uint32)
 
     def losses(self) -> Floats:
@@ -180,8 +181,7 @@ class AntScorer:
         batch = _MOVES_A_CALL // self._moves
         for first in range(0, len(losses), batch):
             trees = forest.roots[first : first + batch], losses[first : first + batch]
-            walk = *self._world, self._moves, self._path
-            _score(forest.nodes, marks.rows, *trees, self._known, *walk)
+            _score(forest.nodes, marks.rows, *trees, *self._world, self._moves, self._path)
         return losses
 
     def cells_visited(self) -> list[int]:

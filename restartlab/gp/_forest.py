@@ -63,7 +63,9 @@ class Forest:
         return codes
 
     def sizes(self) -> Marks:
-        return self.nodes[self.roots, LEAVES].astype(np.int64) + self.nodes[self.roots, INNER]
+        roots = self.nodes[self.roots]
+        sizes: Marks = np.add(roots[:, LEAVES], roots[:, INNER], dtype=np.int64)
+        return sizes
 
     def marks(self) -> Marks:
         """A hash of each row in use, the same for equal subtrees."""

@@ -58,7 +58,7 @@ class TrapScorer:
         _note_distances(
             forest.nodes, forest.slots, begin, forest.count, notes.rows, self._costs, self._top
         )
-        return notes.rows[forest.roots, _MATCHED]
+        return np.asarray(notes.rows[forest.roots, _MATCHED])
 
     def losses(self) -> Floats:
         distances = self.distances()
