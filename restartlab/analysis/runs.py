@@ -100,9 +100,8 @@ class RunLengths:
 
     @classmethod
     def from_traces(cls, traces: Traces, unit: str | None = None) -> RunLengths:
-        """One run for each recorded attempt. A proof that no solution exists counts as solved."""
-        solved = traces.solved | traces.unsolvable
-        return cls(traces.cost, solved, traces.ended & ~solved, unit=unit)
+        """One run for each recorded attempt."""
+        return cls(traces.cost, traces.solved, traces.ended, unit=unit)
 
     def __len__(self) -> int:
         return self.cost.size

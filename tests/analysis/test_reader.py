@@ -41,7 +41,7 @@ SAME_THREE_RUNS = {
     "R print": "     time    ok\n1    0.50  TRUE\n2 1200.00 FALSE\n3   12.25  TRUE\n",
     "R tabs": "time\tok\na\t0.5\tT\nb\t1200\tF\nc\t12.25\tT\n",
     "numpy": "# made by a script\n# time ok\n5.0e-01 1.0e+00\n1.2e+03 0.0e+00\n12.25 1.0e+00\n",
-    "aligned": "name   time (s)  ok\n-----  --------  --\nrun a  0.5  y\nrun b  1200  n\nc  12.25  y",
+    "aligned": "name   time (s)  ok\n----  ----  --\nrun a  .5  y\nrun b  1200  n\nc  12.25  y",
     "aligned by tabs": "time\t\tok\n0.5\t\t1\n1200.0000\t0\n12.25\t\t1\n",
     "spaces and decimal commas": "time ok\n0,5 1\n1200 0\n12,25 1\n",
     "titles": "Results, March 2026\nlimit: 1200 s\n\nrun,time,ok\n1,.5,1\n2,1200,0\n3,12.25,1\n",

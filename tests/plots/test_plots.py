@@ -10,7 +10,7 @@ from restartlab.plots.restarts import with_restarts
 from tests.analysis.samples import NINE_GIVE_UP, TWO_CENSORED, cut
 
 Figure = pytest.importorskip("matplotlib.figure").Figure
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 
 OF_RUNS = [
     plots.distribution,
