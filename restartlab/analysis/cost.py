@@ -210,7 +210,7 @@ def _sum_schedule(
             return np.where(reach < _NEGLIGIBLE, total, np.inf), made
         made += len(batch)
         spent, success = _attempts(runs, batch, restart_cost)
-        reaches: Floats = np.cumprod(np.column_stack((reach, 1 - success)), axis=1)
+        reaches = np.cumprod(np.column_stack((reach, 1 - success)), axis=1, dtype=np.float64)
         before, reach = reaches[:, :-1], reaches[:, -1]
         added = np.sum(before * np.where(before > 0, spent, 0.0), axis=1)
         total += added
