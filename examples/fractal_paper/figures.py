@@ -19,7 +19,7 @@ def save(plain, folder):
         figure.savefig(folder / f"figure-{number:02}.png", dpi=DPI)
 
     def each_dimension(number, plot):
-        figure = Figure(figsize=(9, 6), layout="constrained")
+        figure = Figure(figsize=(9, 7), layout="constrained")
         for ax, (name, runs) in zip(figure.subplots(2, 2).flat, named.items(), strict=True):
             plot(runs, ax=ax).set_title(name)
         figure.savefig(folder / f"figure-{number:02}.png", dpi=DPI)

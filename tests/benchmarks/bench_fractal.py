@@ -99,7 +99,16 @@ def curves():
     yield Figure("peak memory for the last", peak_megabytes(code), "MB")
 
 
+def paper():
+    command = [sys.executable, EXAMPLE.with_name("reproduce_fractal_paper.py"), "--workers", "2"]
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.monotonic()
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        yield Figure("the fractal paper, on two cores", time.monotonic() - began, "s", at_most=60)
+
+
 def figures():
     yield from search()
     yield from main_job()
     yield from curves()
+    yield from paper()
