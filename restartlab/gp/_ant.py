@@ -28,11 +28,12 @@ from restartlab.gp._nodes import (
 )
 from restartlab.gp.trail import FOOD
 
-# The rows of the three actions, which are also their columns in the table of poses.
-_LEFT, _RIGHT, _MOVE = 1, 2, 3
+# A pose holds the cell ahead, then the pose after each action, at the number of its node.
+_AHEAD, _LEFT, _RIGHT, _MOVE = range(4)
 _IF = 3  # the symbol of the test; progn2 and progn3 follow it
 # A state holds its rules, for no food and for food, then the node to run and the state after it.
-_NODE, _AFTER = 2, 3
+# States and poses are known by their offsets in flat arrays, which spares a walk two products.
+_NODE, _AFTER, _STATE_SIZE = 2, 3, 4
 _MOVES_A_CALL = 4_000_000
 
 Cells = NDArray[np.uint8]
@@ -56,8 +57,8 @@ def _mark_behaviour(nodes: Words, begin: int, end: int, marks: Marks) -> None:
 
 @inlined
 def _learn(nodes: Words, states: Words, count: int, state: int, food_ahead: int) -> int:
-    """Work out one rule, as 4 * next state + action. Return the new count of states."""
-    node, after = states[state, _NODE], np.int64(states[state, _AFTER])
+    """Work out one rule, as next state + action. Return where the states now end."""
+    node, after = states[state + _NODE], np.int64(states[state + _AFTER])
     tested = False
     while node > _MOVE:
         symbol = int(nodes[node, SYMBOL])
@@ -66,14 +67,14 @@ def _learn(nodes: Words, states: Words, count: int, state: int, food_ahead: int)
             node = nodes[node, CHILDREN + 1 - food_ahead]
             continue
         for slot in range(symbol - _IF, 0, -1):
-            states[count, 0] = states[count, 1] = 0
-            states[count, _NODE], states[count, _AFTER] = nodes[node, CHILDREN + slot], after
+            states[count] = states[count + 1] = 0
+            states[count + _NODE], states[count + _AFTER] = nodes[node, CHILDREN + slot], after
             after = np.int64(count)
-            count += 1
+            count += _STATE_SIZE
         node = nodes[node, CHILDREN]
         if not tested:  # the other rule would make the same states again
-            states[state, _NODE], states[state, _AFTER] = node, after
-    states[state, food_ahead] = 4 * after + node
+            states[state + _NODE], states[state + _AFTER] = node, after
+    states[state + food_ahead] = after + node
     return count
 
 
@@ -89,25 +90,25 @@ def _walk(
     path: Words,
 ) -> int:
     """The pieces of food left. A `path` that is not empty gets the pose after each action."""
-    states[0, 0] = states[0, 1] = states[0, _AFTER] = 0
-    states[0, _NODE] = root
-    pose, state, count, eaten, earlier = 0, 0, 1, 0, -1
+    states[0] = states[1] = states[_AFTER] = 0
+    states[_NODE] = root
+    pose, state, count, eaten, earlier = 0, 0, _STATE_SIZE, 0, -1
     for move in range(moves):
-        ahead = poses[pose, _MOVE] >> 2
+        ahead = poses[pose + _AHEAD]
         if food[ahead]:
-            if not states[state, 1]:
+            if not states[state + 1]:
                 count = _learn(nodes, states, count, state, 1)
-            rule = np.int64(states[state, 1])
+            rule = np.int64(states[state + 1])
             if rule & 3 == _MOVE:
                 food[ahead] = 0
                 meals[eaten] = ahead
                 eaten += 1
                 earlier = -1
         else:
-            if not states[state, 0]:
+            if not states[state]:
                 count = _learn(nodes, states, count, state, 0)
-            rule = np.int64(states[state, 0])
-        pose, state = int(poses[pose, rule & 3]), int(rule >> 2)
+            rule = np.int64(states[state])
+        pose, state = int(poses[pose + (rule & 3)]), int(rule & ~3)
         now = (state << 32) + pose
         if len(path):
             path[move] = pose
@@ -146,7 +147,7 @@ def _score(
 
 @functools.lru_cache(maxsize=4)
 def _land(trail: tuple[str, ...]) -> tuple[Words, Cells]:
-    """The pose that each action leads to from each pose (4 * cell + heading), and the food."""
+    """A pose for each cell and heading, and the food on each cell."""
     height, width = len(trail), len(trail[0])
     cell, heading = np.divmod(np.arange(4 * height * width), 4)
     row, column = np.divmod(cell, width)
@@ -155,9 +156,11 @@ def _land(trail: tuple[str, ...]) -> tuple[Words, Cells]:
     poses[:, _LEFT] = 4 * cell + (heading - 1) % 4
     poses[:, _RIGHT] = 4 * cell + (heading + 1) % 4
     poses[:, _MOVE] = 4 * ((row + down) % height * width + (column + across) % width) + heading
+    poses[:, _AHEAD] = poses[:, _MOVE] // 4
+    poses[:, _LEFT:] *= 4
     food = (np.frombuffer("".join(trail).encode(), np.uint8) == ord(FOOD)).astype(np.uint8)
     food[0] = 0  # what the ant starts on, it has eaten
-    return poses, food
+    return poses.ravel(), food
 
 
 class AntScorer:
@@ -165,10 +168,10 @@ class AntScorer:
         self._forest = forest
         self._moves = moves
         self._marks = Notes(2, np.int64)
-        known = np.full((table_size(4 * len(forest.roots)), 2), -1, np.int64)
+        known = np.full((table_size(16 * len(forest.roots)), 2), -1, np.int64)
         poses, food = _land(trail)
         # Each state stands for another node of the tree. Pages never written cost no memory.
-        states = np.empty((forest.max_size, 4), np.uint32)
+        states = np.empty(_STATE_SIZE * forest.max_size, np.uint32)
         meals = np.empty(np.count_nonzero(food), np.uint32)
         self._world = known, poses, food.copy(), states, meals
         self._path = np.empty(0, np.uint32)
@@ -188,4 +191,4 @@ class AntScorer:
         """Where the forest's one ant is after each action."""
         self._path = np.empty(self._moves, np.uint32)
         self.losses()
-        return list((self._path >> 2).tolist())
+        return list((self._path // 16).tolist())
