@@ -84,6 +84,11 @@ class GrammaticalEvolution(Searcher):
                 f"GrammaticalEvolution can search only a FractalProblem, such as "
                 f"FractalProblem(dimension=1.3), not {problem!r}"
             )
+        if type(problem).evaluate is not FractalProblem.evaluate:
+            raise TypeError(
+                f"GrammaticalEvolution scores curves in its own kernel, and would ignore "
+                f"{type(problem).__name__}.evaluate; give it a plain FractalProblem"
+            )
         _compile(checks_curves=not problem.generator_only)
         return problem
 

@@ -218,6 +218,15 @@ def test_another_kind_of_problem_is_refused():
         rl.Runner(GrammaticalEvolution()).run(rl.Minimize(abs, target=0))
 
 
+def test_a_loss_that_the_kernels_would_ignore_is_refused():
+    class Shortest(FractalProblem):
+        def evaluate(self, candidate):
+            return len(candidate.rules["F"])
+
+    with pytest.raises(TypeError, match=r"would ignore Shortest\.evaluate"):
+        rl.Runner(GrammaticalEvolution()).run(Shortest(1.3))
+
+
 def test_the_example_prints_the_rule_and_draws_it(tmp_path):
     def run(*arguments):
         command = [sys.executable, ROOT / "examples/fractal.py", *arguments]
