@@ -5,6 +5,8 @@ import math
 from time import perf_counter
 from typing import Any
 
+import attrs
+
 from restartlab.attempt import Attempt, Cost, Gains, Outcome, Report, built
 from restartlab.budget import Budget
 from restartlab.ledger import Ledger
@@ -13,6 +15,8 @@ from restartlab.result import Result, Stop
 from restartlab.start import Start
 
 _SOLVED = Outcome.SOLVED
+_UNLIMITED = Limit()
+_CRUMB = 1e-9  # fractions that add up to the budget may leave this much, by rounding
 _RUN_ENDS: dict[Outcome, Stop] = {
     Outcome.SOLVED: "solved",
     Outcome.UNSOLVABLE: "unsolvable",
@@ -26,6 +30,10 @@ def salvaged(start: Start, outcome: Outcome) -> Report:
     if report.outcome is not _SOLVED:
         report.outcome = outcome
     return report
+
+
+def not_a_report(searcher: object, returned: object) -> TypeError:
+    return TypeError(f"{type(searcher).__name__}.attempt must return a Report, not {returned!r}")
 
 
 class Account:
@@ -51,14 +59,13 @@ class Account:
         self._deadline = None if budget.seconds is None else perf_counter() + budget.seconds
         self._keep = keep
         self._top: list[tuple[float, int, Attempt, Any]] = []
-        self._worst_kept = math.inf
+        self.worst_kept = math.inf
         self._extrapolated = 0
 
     def bound(self, limit: Limit) -> Limit | None:
         """The limit, rounded and held within what is left; None once nothing is left."""
         steps, left = limit.steps, self._most_steps - self.steps
-        # Fractions that add up to the budget may leave a crumb of rounding.
-        if left <= (0 if self._whole_steps else 1e-9):
+        if left <= (0 if self._whole_steps else _CRUMB):
             return None
         if self._whole_steps and type(steps) is float:
             steps = round_up(steps)
@@ -78,6 +85,47 @@ class Account:
         return Limit(
             steps, stalls=limit.stalls, until=limit.until, evaluations=evaluations, seconds=seconds
         )
+
+    def unreserved(self, under_way: list[Limit]) -> Limit | None:
+        """What is left if the attempts under way spend all that they may; None if nothing is."""
+        left = self.bound(_UNLIMITED)
+        if left is None or left is _UNLIMITED:
+            return left
+        steps, evaluations = left.steps, left.evaluations
+        if steps is not None:
+            steps -= sum(limit.steps or 0 for limit in under_way)
+            if steps <= _CRUMB:
+                return None
+        if evaluations is not None:
+            evaluations -= sum(limit.evaluations or 0 for limit in under_way)
+            if evaluations <= 0:
+                return None
+        return Limit(steps, evaluations=evaluations, seconds=left.seconds)
+
+    def share(self, limit: Limit, free: Limit, idle: int) -> Limit:
+        """The limit of one of `idle` workers, rounded and held within what is `free`.
+
+        A plain cutoff is granted whole while the budget lasts. A limit that leaves the length
+        open, and so could reserve the whole budget, gets an equal share.
+        """
+        steps, evaluations = free.steps, free.evaluations
+        is_open = limit.stalls or limit.until or (limit.steps or math.inf) >= self._most_steps
+        if steps is not None and is_open:
+            steps = -(-steps // idle) if self._whole_steps else steps / idle
+        if evaluations is not None and limit.evaluations is None:
+            evaluations = -(-evaluations // idle)
+        if free is not _UNLIMITED:
+            limit |= Limit(steps, evaluations=evaluations, seconds=free.seconds)
+        if self._whole_steps and type(limit.steps) is float:
+            return attrs.evolve(limit, steps=round_up(limit.steps))
+        return limit
+
+    def likely_steps(self, seconds: float, limit: Limit) -> float:
+        """The steps of an attempt that could not count them, at the pace of the run so far."""
+        if not self._whole_steps:
+            return seconds
+        pace = self.steps / self.seconds if self.seconds else 0
+        return min(pace * seconds, limit.steps or math.inf)
 
     def record(self, index: int, report: Report, seconds: float) -> Attempt:
         """Enter an attempt, and set `stopped` if it ends the run."""
@@ -104,7 +152,7 @@ class Account:
             if outcome is not Outcome.FAILED:
                 self._rank(-math.inf if outcome is _SOLVED else loss, attempt, report.best)
                 return attempt
-        if loss < self._worst_kept:
+        if loss < self.worst_kept:
             self._rank(loss, attempt, report.best)
         return attempt
 
@@ -118,7 +166,7 @@ class Account:
         bisect.insort(self._top, (key, len(self.ledger), attempt, candidate))
         if len(self._top) >= self._keep:
             del self._top[self._keep :]
-            self._worst_kept = self._top[-1][0]
+            self.worst_kept = self._top[-1][0]
 
     def result(self, stopped: Stop) -> Result:
         top = tuple((attempt, built(candidate)) for _, _, attempt, candidate in self._top)

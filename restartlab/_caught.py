@@ -2,7 +2,6 @@
 
 import contextlib
 import pickle
-import traceback
 from typing import Any
 
 
@@ -20,6 +19,8 @@ class Caught:
         self.error = error
 
     def __reduce__(self) -> tuple[Any, ...]:
+        import traceback  # only workers need it
+
         error = self.error
         pickled = _pickled(error)
         if pickled is None and vars(error).pop("result", None) is not None:

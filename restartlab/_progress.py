@@ -3,6 +3,7 @@
 import importlib.util
 import math
 import sys
+from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
@@ -24,7 +25,16 @@ class RunBar:
         )
         self._loss = math.inf
 
-    def show(self, attempt: Attempt) -> None:
+    def before(self, callback: Callable[[Attempt], object] | None) -> Callable[[Attempt], object]:
+        """A callback that shows each attempt, and then passes it on."""
+
+        def show_and_call(attempt: Attempt) -> object:
+            self._show(attempt)
+            return callback is not None and callback(attempt)
+
+        return show_and_call
+
+    def _show(self, attempt: Attempt) -> None:
         if attempt.loss < self._loss:
             self._loss = attempt.loss
             self._bar.set_postfix_str(f"best loss {attempt.loss:.4g}", refresh=False)

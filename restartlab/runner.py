@@ -1,12 +1,12 @@
 """The restart loop."""
 
-import contextlib
 from collections.abc import Callable
 from time import perf_counter
 
 import attrs
 
-from restartlab._account import Account, salvaged
+from restartlab._account import Account, not_a_report, salvaged
+from restartlab._caught import attach
 from restartlab._checks import checked, real, whole
 from restartlab._progress import RunBar
 from restartlab._repeats import EndlessWatch, RepeatWatch
@@ -21,6 +21,7 @@ from restartlab.searcher import Searcher
 from restartlab.start import Start, given_or_drawn, policy_rng
 
 _NO_BUDGET = Budget()
+_MOST_WORKERS = 1024
 
 
 def _as_searcher(searcher: Searcher) -> Searcher:
@@ -69,6 +70,7 @@ class Runner:
         problem: Problem | None = None,
         seed: int | None = None,
         *,
+        workers: int = 1,
         callback: Callable[[Attempt], object] | None = None,
         watch: Callable[[Progress], object] | None = None,
         progress: bool = False,
@@ -81,12 +83,19 @@ class Runner:
         Args:
             problem: What to search. A replay or a program needs none.
             seed: Fixes the whole run. Without one, the result says which was drawn.
+            workers: How many attempts race at once, each in a process of its own. They share the
+                budget, and the first success stops the rest. Which attempt wins then depends on
+                timing, but :meth:`repeat` makes it again.
             callback: Called with each attempt; a true answer stops the run.
             watch: Called with a :class:`Progress` after every step.
             progress: Show a progress bar, which needs the extra ``progress``.
         """
         seed = given_or_drawn(seed)
-        problem = self.searcher.prepare(problem)
+        if type(workers) is not int or workers != 1:
+            workers = whole("workers", workers)
+            if workers > _MOST_WORKERS:
+                raise ValueError(f"workers must be at most {_MOST_WORKERS:,}, not {workers:,}")
+        given, problem = problem, self.searcher.prepare(problem)
         if problem.target is not None:
             real("the problem's target", problem.target)
         refuse_endless(problem.target, self.budget)
@@ -94,11 +103,18 @@ class Runner:
         account = Account(
             self.budget, problem.target, seed, self.searcher.step_is_second, self.keep
         )
+        notify = callback if bar is None else bar.before(callback)
+        endless = EndlessWatch(self.searcher, problem) if self.budget == _NO_BUDGET else None
         try:
-            return account.result(self._restart(problem, seed, account, callback, watch, bar))
+            if workers == 1:
+                return account.result(self._restart(problem, seed, account, notify, watch, endless))
+            from restartlab._race import Job, Race  # multiprocessing is slow to import
+
+            job = Job(self.searcher, problem, seed, watch is not None)
+            race = Race(job, given, self.policy, account, workers, notify, watch, endless)
+            return account.result(race.run())
         except BaseException as error:
-            with contextlib.suppress(AttributeError):  # a frozen exception takes no attribute
-                error.result = account.result("error")  # type: ignore[attr-defined]
+            attach(error, result=account.result("error"))
             raise
         finally:
             if bar is not None:
@@ -111,12 +127,11 @@ class Runner:
         account: Account,
         callback: Callable[[Attempt], object] | None,
         watch: Callable[[Progress], object] | None,
-        bar: RunBar | None,
+        endless: EndlessWatch | None,
     ) -> Stop:
         planner = Planner(self.policy, policy_rng(seed))
         watching = None if watch is None else Limit(until=_Watching(watch))
         repeats = None if self.searcher.may_repeat else RepeatWatch()
-        endless = EndlessWatch(self.searcher, problem) if self.budget == _NO_BUDGET else None
         attempt, index = None, 0
         while (wanted := planner.after(attempt)) is not None:
             limit = account.bound(wanted if watching is None else wanted | watching)
@@ -125,8 +140,6 @@ class Runner:
             if endless is not None and endless.settled_by(wanted, index):
                 endless = None
             report, attempt = self._attempt(problem, limit, Start(seed, index), account)
-            if bar is not None:
-                bar.show(attempt)
             if callback is not None and callback(attempt):
                 return account.stopped or "callback"
             if account.stopped:
@@ -143,9 +156,7 @@ class Runner:
         try:
             report = self.searcher.attempt(problem, limit, start)
             if type(report) is not Report:
-                raise TypeError(
-                    f"{type(self.searcher).__name__}.attempt must return a Report, not {report!r}"
-                )
+                raise not_a_report(self.searcher, report)
         except BaseException:
             account.record(start.index, salvaged(start, Outcome.FAILED), perf_counter() - began)
             raise

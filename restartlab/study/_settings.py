@@ -150,10 +150,11 @@ def _open_instance(value: Any) -> tuple[str, _Parts]:
 
 def _state(value: Any) -> list[tuple[str, Any]]:
     """The parts of an object as pickle sees them."""
-    reduced = value.__reduce_ex__(4)
+    reduced: Any = value.__reduce_ex__(4)
     if isinstance(reduced, str):
         return [(".__name__", reduced)]
-    _, arguments, state, items, pairs = (*reduced, None, None, None)[:5]
+    padded: list[Any] = [*reduced, None, None, None]
+    _, arguments, state, items, pairs = padded[:5]
     parts: list[tuple[str, Any]] = []
     if arguments := tuple(each for each in arguments if each is not type(value)):
         parts.append((".arguments", arguments))

@@ -155,7 +155,8 @@ class Store:
 
     def check(self, settings: Settings) -> list[int]:
         """Refuse settings that differ from those of any run. Return the parts that are stale."""
-        stale, differences = [], []
+        stale: list[int] = []
+        differences: list[str] = []
         with self._reading():
             recent = {id_ for ids, _ in self._recent_entries() for id_ in ids}
             for kind in ("study", "problem", "policy"):
@@ -191,17 +192,15 @@ class Store:
                 self._db.execute("DELETE FROM parts WHERE id = ?", (id_,))
             for (kind, name), description in settings.items():
                 key = (kind, encode(name))
-                id_ = self._one("SELECT id FROM parts WHERE kind = ? AND name = ?", *key)
-                self._ids[kind, name] = (
-                    id_
-                    or self._db.execute(
+                survey = surveys[name] if kind == "problem" else (None, None)
+                find = "SELECT id FROM parts WHERE kind = ? AND name = ?"
+                if self._one(find, *key) is None:
+                    self._db.execute(
                         "INSERT INTO parts (kind, name, settings, target, step_is_second) "
                         "VALUES (?, ?, ?, ?, ?)",
-                        (*key, json.dumps(description), *surveys[name])
-                        if kind == "problem"
-                        else (*key, json.dumps(description), None, None),
-                    ).lastrowid
-                )  # type: ignore[assignment]
+                        (*key, json.dumps(description), *survey),
+                    )
+                self._ids[kind, name] = self._one(find, *key)
             token = self._parts("study", "token")[0][0]
         self._recent = Recent(self._path, token)
         self._recent.clear()

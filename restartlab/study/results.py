@@ -263,7 +263,7 @@ def _share(count: int, total: int) -> str:
 
 
 def _aligned(lines: list[dict[str, str]]) -> str:
-    headings = list(max(lines, key=len))
+    headings = [*max(lines, key=len).keys()]
     cells = [headings, *([line.get(heading, "") for heading in headings] for line in lines)]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     return "\n".join(

@@ -184,7 +184,7 @@ class Study:
         if workers is None:
             surveys = {name: survey(name, *pair) for name, pair in pairs.items()}
         else:
-            parts = {f"the policy {name!r}": policy for name, policy in self.policies.items()}
+            parts: dict[str, Any] = {f"the policy {n!r}": p for n, p in self.policies.items()}
             for name, (searcher, problem) in pairs.items():
                 whose = f" of {name!r}" if isinstance(self.searcher, Mapping) else ""
                 parts |= {f"the searcher{whose}": searcher, f"the problem {name!r}": problem}
