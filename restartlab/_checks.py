@@ -46,6 +46,24 @@ def whole(name: str, value: Any, least: int = 1) -> int:
     return int(_within(name, value, allowed, lambda x: least <= x < math.inf and x == int(x)))
 
 
+def whole_between(name: str, value: Any, least: int, most: int) -> int:
+    allowed = f"a whole number from {least} to {most:,}"
+    return int(_within(name, value, allowed, lambda x: least <= x <= most and x == int(x)))
+
+
+def between(name: str, value: Any, least: float, most: float, unit: str = "") -> float:
+    allowed = f"a number from {least:g} to {most:g} {unit}".rstrip()
+    return float(_within(name, value, allowed, lambda x: least <= x <= most))
+
+
+def chance(name: str, value: Any) -> float:
+    return between(name, value, 0, 1)
+
+
+def degrees(name: str, value: Any) -> float:
+    return between(name, value, -360, 360, "degrees")
+
+
 def checked(check: Callable[[str, Any], Any]) -> Callable[[Any, Any, Any], None]:
     """Make a check into an attrs validator that stores the plain number."""
 

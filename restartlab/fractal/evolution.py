@@ -6,9 +6,8 @@ from typing import Any, Literal
 
 import attrs
 
-from restartlab._checks import checked, optional
+from restartlab._checks import chance, checked, optional, whole_between
 from restartlab.attempt import Report
-from restartlab.fractal.checks import chance, whole_between
 from restartlab.fractal.dimension import if_soon_settled
 from restartlab.fractal.problem import FractalProblem
 from restartlab.limit import Limit

@@ -8,10 +8,12 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from restartlab.fractal import checks, dimension, turtle
+from restartlab._checks import between, degrees, whole_between
+from restartlab._svg import Svg
+from restartlab.fractal import dimension, turtle
 from restartlab.fractal.compass import compass
 from restartlab.fractal.derivation import MAX_SYMBOLS, Derivation
-from restartlab.fractal.svg import Svg, render
+from restartlab.fractal.svg import render
 
 MAX_RULES = 200
 SEGMENT_BUDGET = 1_000_000
@@ -57,7 +59,7 @@ class LSystem:
         draw: str | None = None,
         move: str | None = None,
     ) -> None:
-        angle = checks.degrees("angle", angle)
+        angle = degrees("angle", angle)
         rules = turtle.close(_clean_rules(rules), compass(angle))
         # A symbol that the user names loses its default meaning.
         if draw is None:
@@ -97,7 +99,7 @@ class LSystem:
             ValueError: If the dimension is undefined, with the reason: the curve does not grow,
                 say, or its rules do not share one scale.
         """
-        return dimension.of_curve(self, checks.whole_between("budget", budget, 2, MAX_SYMBOLS))
+        return dimension.of_curve(self, whole_between("budget", budget, 2, MAX_SYMBOLS))
 
     def generator_dimension(self) -> float:
         """log N / log d, for a rule that draws N distinct undirected segments and spans d steps.
@@ -136,11 +138,11 @@ class LSystem:
         )
         if not colors or not all(isinstance(c, str) and c.isprintable() for c in colors):
             raise ValueError(f"color must be a CSS colour or a list of them, not {color!r}")
-        size = checks.whole_between("size", size, 1, 100_000)
+        size = whole_between("size", size, 1, 100_000)
         if width is not None:
-            width = checks.between("width", width, 0.01, 1000, "pixels")
+            width = between("width", width, 0.01, 1000, "pixels")
         if heading is not None:
-            heading = checks.degrees("heading", heading)
+            heading = degrees("heading", heading)
         derivation = Derivation(self)
         derivation.require_drawing()
         word = self.derive(derivation.deepest(60_000) if depth is None else depth)

@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import attrs
 
-from restartlab._checks import checked, non_negative, real
-from restartlab.fractal import checks
+from restartlab._checks import checked, degrees, non_negative, real
 from restartlab.fractal.dimension import distinct_segments
 from restartlab.fractal.lsystem import LSystem
 from restartlab.problem import Problem
@@ -20,7 +19,7 @@ def _dimension(name: str, value: Any) -> float:
 
 
 def _angle(name: str, value: Any) -> float:
-    angle = checks.degrees(name, value)
+    angle = degrees(name, value)
     if angle % 180 == 0:
         raise ValueError(
             f"{name} must not be a multiple of 180 degrees, which draws only straight lines, "

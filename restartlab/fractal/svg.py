@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Sequence
 from html import escape
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from restartlab._svg import Svg
 from restartlab.fractal.compass import Compass
 from restartlab.fractal.turtle import Walk
 
@@ -19,19 +18,6 @@ _GRID_PER_PICTURE = 8000
 _GRID_PER_STEP = 40
 # XML parsers refuse very long attributes.
 _SEGMENTS_PER_PATH = 50_000
-
-
-class Svg(str):
-    """The text of an SVG picture. A notebook shows it as the picture."""
-
-    __slots__ = ()
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the picture to a file."""
-        Path(path).write_text(self, encoding="utf-8")
-
-    def _repr_svg_(self) -> str:
-        return str(self)
 
 
 def render(
