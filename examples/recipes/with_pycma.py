@@ -4,6 +4,8 @@ pycma takes seed 0 for "use the clock", and any other reseeds numpy's global gen
 seed NaN and a `randn` of our own, it does neither.
 """
 
+import math
+
 import cma
 import numpy as np
 
@@ -27,8 +29,8 @@ def ipop(problem, seed, index, dimension=4):
         strategy.tell(points, [problem.evaluate(x) for x in points])
 
 
-# IPOP restarts only when CMA-ES stops by itself, so the cutoff is as long as the budget.
-runner = rl.Runner(Metered(ipop), rl.policies.Fixed(BUDGET), BUDGET)
+# IPOP restarts only when CMA-ES stops by itself.
+runner = rl.Runner(Metered(ipop), rl.policies.Fixed(math.inf), BUDGET)
 
 if __name__ == "__main__":
     print(runner.run(rl.Minimize(cma.ff.rastrigin, target=1e-8), seed=1))
