@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from restartlab._checks import non_negative, positive, whole
+from restartlab._checks import non_negative, positive, real, whole
 
 # Longer than any run, and far enough below the largest float that sums stay finite.
 FOREVER = 1e300
@@ -28,7 +28,16 @@ class Stall:
         tolerance: The fall must be more than this.
         gap_share: With a target, the fall must be at least this share of what is left to it.
         progress_share: With no target, the fall must be at least this share of the whole fall
-            since the first finite loss.
+            since the first finite loss, or else `gap_share` of the distance to the best rival.
+        grace: The rule stops no attempt before this step.
+        momentum: Adds this times the attempt's pace to `growth`. The pace is 1 at the first loss,
+            and then ``sqrt(recent / whole) + recent / (recent + left) / 4``. Here ``whole`` is
+            the fall since the first loss, ``left`` is the distance to the target (or else to the
+            best rival), and ``recent`` sums the counted falls, each weighted by
+            ``(its step / last) ** 4``.
+        rivals: Losses to beat, such as those of earlier attempts. They multiply the growth by
+            ``8 ** ((worse - better) / (len(rivals) + 1))``, where ``worse`` of them are above the
+            counted loss and ``better`` are below it.
     """
 
     patience: float
@@ -36,6 +45,10 @@ class Stall:
     tolerance: float
     gap_share: float
     progress_share: float
+    grace: float
+    momentum: float
+    rivals: tuple[float, ...]
+    _fresh: tuple[float, ...] = attrs.field(init=False, eq=False, repr=False)
 
     def __init__(
         self,
@@ -44,12 +57,21 @@ class Stall:
         tolerance: float = 0,
         gap_share: float = 0,
         progress_share: float = 0,
+        *,
+        grace: float = 0,
+        momentum: float = 0,
+        rivals: Iterable[float] = (),
     ) -> None:
         _set(self, "patience", positive("patience", patience))
         _set(self, "growth", non_negative("growth", growth))
         _set(self, "tolerance", non_negative("tolerance", tolerance))
         _set(self, "gap_share", non_negative("gap_share", gap_share))
         _set(self, "progress_share", non_negative("progress_share", progress_share))
+        _set(self, "grace", non_negative("grace", grace))
+        _set(self, "momentum", non_negative("momentum", momentum))
+        losses = [x if type(x) is float and x == x else real("a rival", x) for x in rivals]
+        _set(self, "rivals", tuple(sorted(losses)))
+        _set(self, "_fresh", _fresh_stall(self))
 
 
 @attrs.frozen
@@ -164,15 +186,30 @@ def round_up(steps: float) -> int:
     return nearest if abs(steps - nearest) <= 1e-12 * steps else math.ceil(steps)
 
 
-# The layout of `fresh_rules`: three numbers for the attempt, then seven for each stall rule.
-CUTOFF, TARGET, _FIRST_LOSS, _STALLS, _STALL_SIZE = 0, 1, 2, 3, 7
+# The layout of `fresh_rules`: three numbers for the attempt, then a block for each stall rule.
+CUTOFF, TARGET, _FIRST_LOSS, _STALLS = range(4)
+# A block holds its own size, the rule's state, its settings, and last its rivals, best first.
+_SIZE, _STOP, _COUNTED, _LAST, _RECENT = range(5)
+_PATIENCE, _GROWTH, _TOLERANCE, _GAP_SHARE, _PROGRESS_SHARE, _GRACE, _MOMENTUM = range(5, 12)
+_PER_RIVAL, _LEADING, _RIVALS = range(12, 15)
+_INF = math.inf
+
+
+def _fresh_stall(s: Stall) -> tuple[float, ...]:
+    count = len(s.rivals)
+    state = (_RIVALS + count, max(s.patience, s.grace), _INF, 0, 0)
+    thresholds = (s.tolerance, s.gap_share, s.progress_share)
+    # Powers are taken here, since compiled and interpreted ones differ in the last bit.
+    standing = (8 ** (-1 / (count + 1)), 8 ** (count / (count + 1)), *s.rivals)
+    block = (*state, s.patience, s.growth, *thresholds, s.grace, s.momentum, *standing)
+    return tuple(map(float, block))
 
 
 def fresh_rules(limit: Limit, target: float | None) -> list[float]:
     """The numbers that `stop_step` reads and updates through one attempt."""
-    rules = [limit.steps or math.inf, math.nan if target is None else target, math.inf]
-    for s in limit.stalls:
-        rules += (s.patience, s.growth, s.tolerance, s.gap_share, s.progress_share, 0.0, math.inf)
+    rules = [limit.steps or _INF, math.nan if target is None else target, _INF]
+    for stall in limit.stalls:
+        rules += stall._fresh
     return rules
 
 
@@ -184,21 +221,41 @@ def stop_step(rules: Any, step: float, loss: float) -> float:
     target = rules[TARGET]
     if loss <= target:
         return step
-    if rules[_FIRST_LOSS] == math.inf:
+    if rules[_FIRST_LOSS] == _INF:
         rules[_FIRST_LOSS] = loss
     stop: float = rules[CUTOFF]
-    for at in range(_STALLS, len(rules), _STALL_SIZE):
-        counted = rules[at + 6]
-        if loss < counted:
-            fall = counted - loss
-            if target > -math.inf:
-                needed = rules[at + 3] * (loss - target)
+    at = _STALLS
+    while at < len(rules):
+        end = at + int(rules[at])
+        fall = rules[at + _COUNTED] - loss
+        if fall > rules[at + _TOLERANCE]:
+            if target > -_INF:
+                left = loss - target
+                needed = rules[at + _GAP_SHARE] * left
             else:
-                needed = rules[at + 4] * (rules[_FIRST_LOSS] - loss)
-            if fall == math.inf or (fall > rules[at + 2] and fall >= needed):
-                rules[at + 5] = step
-                rules[at + 6] = loss
-        stall = rules[at + 5] * (1 + rules[at + 1]) + rules[at]
-        if stall < stop:
-            stop = stall
+                left = _INF
+                needed = rules[at + _PROGRESS_SHARE] * (rules[_FIRST_LOSS] - loss)
+                if at + _RIVALS < end:
+                    left = abs(loss - rules[at + _RIVALS])
+                    needed = min(needed, rules[at + _GAP_SHARE] * left)
+            if fall >= needed or fall == _INF:
+                pace = 1.0
+                if rules[at + _MOMENTUM] and fall < _INF:
+                    age = rules[at + _LAST] / step if step else 1.0
+                    recent = rules[at + _RECENT] * (age * age) * (age * age) + fall
+                    rules[at + _RECENT] = recent
+                    pace = math.sqrt(recent / (rules[_FIRST_LOSS] - loss))
+                    pace += recent / (recent + left) / 4.0
+                growth = rules[at + _GROWTH] + rules[at + _MOMENTUM] * pace
+                growth *= rules[at + _LEADING]
+                rival, less = at + _RIVALS, rules[at + _PER_RIVAL]
+                while rival < end and rules[rival] <= loss:
+                    growth *= less if rules[rival] == loss else less * less
+                    rival += 1
+                stall = step * (1.0 + growth) + rules[at + _PATIENCE]
+                rules[at + _STOP] = stall if stall > rules[at + _GRACE] else rules[at + _GRACE]
+                rules[at + _LAST], rules[at + _COUNTED] = step, loss
+        if rules[at + _STOP] < stop:
+            stop = rules[at + _STOP]
+        at = end
     return stop

@@ -1,21 +1,80 @@
 """The default policy, which needs no tuning."""
 
+import functools
+import math
+from collections import deque
+from collections.abc import Iterable
+
 import attrs
 import numpy as np
 
 from restartlab.limit import Limit, Stall
+from restartlab.policies._grace import Grace
 from restartlab.policies._ladder import ladder
 from restartlab.policy import Plan, RestartPolicy
+
+_RIVALS = 16
+_WAIT_SHARE = 0.4
+
+_FIRST_CAP = 10_000
+_CAP_GROWTH = 16
+_CREDIT = 32
+
+_cutoff = functools.lru_cache(maxsize=64)(Limit)
+
+
+def _judged(grace: int, cap: int, spent: float, rivals: Iterable[float]) -> Limit:
+    """The limit of an attempt that earns its time by its gains."""
+    rule = functools.partial(Stall, gap_share=0.01, progress_share=0.001, grace=grace)
+    earned = rule(1, momentum=1, rivals=rivals)
+    # No wait for a gain is long beside the whole run so far, in case the problem is easy.
+    modest = rule(_WAIT_SHARE * max(spent, 1), growth=_WAIT_SHARE)
+    return Limit(cap, stalls=(earned, modest))
 
 
 @attrs.frozen
 class Auto(RestartPolicy):
-    """Restart when an attempt stalls, with a patience that sets itself."""
+    """Restart when an attempt stops being promising. The default, with nothing to tune.
+
+    Each gain earns an attempt more time: the more, the faster its loss is falling and the more
+    of the last 16 attempts it has overtaken. A searcher that reports no progress gets the
+    cutoffs 1, 3, 1, 9, 1, 3, 1, 27, …, or is left to end by itself if it seems to be an
+    optimiser that does. Decisions are the same for a·loss + b, where a > 0.
+
+    Whatever the losses do, a run costs at most 20,000 steps plus 33 times what that ladder of
+    cutoffs would cost alone, overshoot aside.
+    """
 
     def plan(self, rng: "np.random.Generator") -> Plan:
-        bank: float = 10_000
-        for rung in ladder():
-            patience = 2 * rung
-            stall = Stall(patience, growth=1, gap_share=0.01, progress_share=0.001)
-            attempt = yield Limit(max(patience, bank + 16 * patience), stalls=[stall])
-            bank += 16 * min(patience, attempt.cost.steps) - attempt.cost.steps
+        graces, rungs = Grace(), ladder()
+        rivals: deque[float] = deque(maxlen=_RIVALS)
+        cap = _FIRST_CAP
+        bank: float = 2 * cap
+        spent: float = 0
+        limits: dict[tuple[int, int], Limit] = {}
+        stale_at = 0.0
+        while True:
+            grace = graces.next(spent)
+            if cap < 2 * grace:
+                cap = 2 * grace
+            while bank < cap:
+                rung = yield _cutoff(next(rungs))
+                bank += _CREDIT * rung.cost.steps
+
+            # Making a limit takes longer than a short attempt, so each serves for a while.
+            if spent >= stale_at:
+                limits.clear()
+                stale_at = spent * 33 / 32
+            limit = limits.get((grace, cap))
+            if limit is None:
+                limit = limits[grace, cap] = _judged(grace, cap, spent, rivals)
+            attempt = yield limit
+
+            steps = attempt.cost.steps
+            bank -= steps
+            spent += steps
+            if steps >= cap:
+                cap *= _CAP_GROWTH
+            if attempt.loss < math.inf:
+                rivals.append(attempt.loss)
+            graces.take_in(attempt, grace)
