@@ -183,8 +183,8 @@ class AntScorer:
         losses = np.empty(len(forest.roots))
         batch = _MOVES_A_CALL // self._moves
         for first in range(0, len(losses), batch):
-            trees = forest.roots[first : first + batch], losses[first : first + batch]
-            _score(forest.nodes, marks.rows, *trees, *self._world, self._moves, self._path)
+            roots, theirs = forest.roots[first : first + batch], losses[first : first + batch]
+            _score(forest.nodes, marks.rows, roots, theirs, *self._world, self._moves, self._path)
         return losses
 
     def cells_visited(self) -> list[int]:

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 
 import numpy as np
 
@@ -32,4 +33,7 @@ class CallbackScorer:
         loss = self._problem.evaluate(tree)
         if not isinstance(loss, numbers.Real | np.bool_):
             raise TypeError(f"a loss must be a number, but {tree!r} was given {loss!r}")
-        return math.inf if math.isnan(loss) else float(loss)
+        try:
+            return math.inf if math.isnan(loss) else float(loss)
+        except OverflowError:  # trees of products soon make integers that no float can hold
+            return -sys.float_info.max if loss < 0 else math.inf

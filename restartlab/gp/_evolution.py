@@ -20,7 +20,7 @@ from restartlab.gp._forest import Forest
 from restartlab.gp._nodes import Words, table_size
 from restartlab.gp.alphabet import Alphabet, alphabet_of
 from restartlab.gp.population import Population
-from restartlab.gp.problem import KernelProblem, MinimizeTree, TreeProblem
+from restartlab.gp.problem import MinimizeTree, TreeProblem
 from restartlab.gp.search import GeneticProgramming
 from restartlab.gp.tree import Tree
 from restartlab.limit import Limit
@@ -86,8 +86,9 @@ class Evolution:
     def _breed(self) -> None:
         s, forest, parents = self.settings, self.forest, self._parents
         _breeding.select(self._stream, forest.roots, self.losses, s.tournament, parents)
-        # Just after selection is when the fewest nodes are still needed.
-        if forest.count + 1.5 * self._rows_last_bred + 8 * s.population > len(forest.nodes):
+        # Just after selection is when the fewest nodes are still needed. The margin is a share of
+        # the table, so that a table which proves too small soon stops growing.
+        if forest.count + self._rows_last_bred > 0.9 * len(forest.nodes):
             forest.keep_only(parents)
         before = forest.count
         chances, bounds = (s.crossover, s.mutation, s.inner_share), (s.max_depth, s.max_size)
@@ -108,15 +109,16 @@ def _tree(problem: TreeProblem, alphabet: Alphabet, codes: Words) -> Tree:
     return problem._tree(*alphabet.decode(codes))
 
 
-_ready: set[tuple[type, int]] = set()
+_ready: set[object] = set()
 
 
 def compile_for(problem: TreeProblem) -> None:
     """Have the kernels compiled or loaded, so that no attempt is charged the time."""
     warn_if_interpreted()
-    kind = type(problem), alphabet_of(problem.symbols).max_arity
+    kernels = problem._kernels()
+    kind = kernels, alphabet_of(problem.symbols).max_arity
     if COMPILED and kind not in _ready:
-        if not (isinstance(problem, KernelProblem) and problem._keeps_its_loss()):
+        if kernels is None:
             problem = MinimizeTree(lambda tree: 0, problem.symbols)  # call none of a user's code
         trial = Evolution(GeneticProgramming(2, max_depth=2), problem, 0)
         trial.attempt(Limit(2), Start(0))

@@ -3,13 +3,15 @@
 With few rows, each node keeps its values, and a child takes work only on its new nodes. With many,
 that would not fit in the processor's caches: the whole generation is then compiled into one
 program, in which each distinct subtree stands once, and that runs on a block of rows at a time.
+
+A scorer's `columns` hold the outputs, then the values of each leaf symbol.
 """
 
 import math
 
 import numpy as np
 
-from restartlab.gp._forest import Forest, Notes, Scorer
+from restartlab.gp._forest import Forest, Notes
 from restartlab.gp._nodes import (
     CHILDREN,
     SYMBOL,
@@ -23,7 +25,6 @@ from restartlab.gp._nodes import (
 )
 
 _ADD, _SUBTRACT, _MULTIPLY, _DIVIDE, _SCORE = range(5)
-_FEW_ROWS = 32
 _BLOCK = 128
 _WORK_A_CALL = 30_000_000
 
@@ -163,7 +164,7 @@ def _run(
                 _apply(values, operation, into, a, program[at, 3])
 
 
-class _FewRowsScorer:
+class FewRowsScorer:
     def __init__(self, forest: Forest, columns: Floats) -> None:
         self._forest = forest
         self._columns = columns
@@ -182,7 +183,7 @@ class _FewRowsScorer:
         return losses
 
 
-class _ManyRowsScorer:
+class ManyRowsScorer:
     def __init__(self, forest: Forest, columns: Floats) -> None:
         self._forest = forest
         self._columns = columns
@@ -230,9 +231,3 @@ def _aligned(rows: int, width: int) -> Floats:
     memory = np.empty(rows * width + 8)
     skip = -memory.ctypes.data % 64 // 8
     return memory[skip : skip + rows * width].reshape(rows, width)
-
-
-def regression_scorer(forest: Forest, columns: Floats) -> Scorer:
-    """`columns` holds the outputs, then the values of each leaf symbol."""
-    few = columns.shape[1] <= _FEW_ROWS
-    return _FewRowsScorer(forest, columns) if few else _ManyRowsScorer(forest, columns)

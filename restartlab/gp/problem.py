@@ -38,6 +38,10 @@ class TreeProblem(Problem):
     def _tree(self, symbols: Any, arities: Any) -> Tree:
         return Tree(symbols, arities)
 
+    def _kernels(self) -> object:
+        """A key to the kernels that score it in a search, or None if `evaluate` does."""
+        return None
+
     def _scorer(self, forest: "Forest") -> "Scorer":
         from restartlab.gp._callback import CallbackScorer
 
@@ -64,11 +68,12 @@ class KernelProblem(TreeProblem):
         return Forest.of_one(alphabet, alphabet.encode(as_tree(tree)))
 
     def _scorer(self, forest: "Forest") -> "Scorer":
-        return self._kernel_scorer(forest) if self._keeps_its_loss() else super()._scorer(forest)
+        return super()._scorer(forest) if self._kernels() is None else self._kernel_scorer(forest)
 
-    def _keeps_its_loss(self) -> bool:
-        """False for a user's subclass that writes `evaluate` anew, which no kernel can follow."""
-        return getattr(type(self).evaluate, "__module__", "").startswith(f"{__package__}.")
+    def _kernels(self) -> object:
+        # No kernel can follow a user's subclass that writes `evaluate` anew.
+        ours = getattr(type(self).evaluate, "__module__", "").startswith(f"{__package__}.")
+        return type(self) if ours else None
 
 
 def as_tree(tree: Tree | str) -> Tree:

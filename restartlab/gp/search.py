@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from restartlab._checks import checked
+from restartlab._checks import chance, checked, whole_between
 from restartlab.attempt import Report
-from restartlab.gp._shared import chance, whole_between
 from restartlab.gp.population import Population
 from restartlab.gp.problem import TreeProblem
 from restartlab.gp.tree import MAX_NODES

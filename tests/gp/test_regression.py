@@ -1,6 +1,7 @@
 import math
 import pickle
 
+import attrs
 import numpy as np
 import pytest
 
@@ -28,6 +29,7 @@ def test_a_seed_draws_other_boxes():
     drawn = TwoBox(seed=4)
     assert drawn == TwoBox(seed=4) == pickle.loads(pickle.dumps(drawn))
     assert len({drawn, TwoBox(seed=4), TwoBox(seed=5), TwoBox()}) == 3
+    assert attrs.evolve(drawn, seed=5) == TwoBox(5)
     assert drawn.inputs.shape == (10, 6)
     assert set(drawn.inputs.flat) == set(range(1, 11))
     assert drawn.evaluate(VOLUMES) == 0

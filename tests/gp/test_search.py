@@ -131,6 +131,12 @@ def test_memory_has_a_stated_limit(monkeypatch):
         searcher.first_population(Trap(0.5, 0.5), seed=1)
 
 
+def test_a_long_run_of_few_trees_needs_no_more_memory_than_a_short_one(monkeypatch):
+    monkeypatch.setattr(_forest, "MAX_ROWS", 20_000)
+    runner = rl.Runner(GeneticProgramming(5, mutation=1, max_size=1000), "none", 2000)
+    assert runner.run(Trap(0.5, 0.5, target=None), seed=1).cost.steps == 2000
+
+
 def test_a_population_shows_its_diversity_and_changes_nothing():
     seen, kept = [], []
 
@@ -160,6 +166,8 @@ def test_a_users_function_sees_each_new_tree_once():
 def test_nan_is_never_the_best_and_other_answers_are_named():
     runner = rl.Runner(GeneticProgramming(50), "none", 5)
     problem = MinimizeTree(lambda tree: math.nan if tree.size < 9 else tree.size, SYMBOLS)
+    assert runner.run(problem, seed=1).best.size >= 9
+    problem = MinimizeTree(lambda tree: 10**400 if tree.size < 9 else tree.size, SYMBOLS)
     assert runner.run(problem, seed=1).best.size >= 9
     with pytest.raises(TypeError, match=r"a loss must be a number, but <Tree .*> was given None"):
         runner.run(MinimizeTree(lambda tree: None, SYMBOLS), seed=1)
