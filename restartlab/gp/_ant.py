@@ -9,6 +9,7 @@ of a test inside a then branch. A hash that leaves such code out spares them the
 """
 
 import functools
+import math
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,7 @@ from restartlab.gp.trail import FOOD
 
 # A pose holds the cell ahead, then the pose after each action, at the number of its node.
 _AHEAD, _LEFT, _RIGHT, _MOVE = range(4)
+_CELL_SIZE = 16  # four poses of four words
 _IF = 3  # the symbol of the test; progn2 and progn3 follow it
 # A state holds its rules, for no food and for food, then the node to run and the state after it.
 # States and poses are known by their offsets in flat arrays, which spares a walk two products.
@@ -148,16 +150,13 @@ def _score(
 @functools.lru_cache(maxsize=4)
 def _land(trail: tuple[str, ...]) -> tuple[Words, Cells]:
     """A pose for each cell and heading, and the food on each cell."""
-    height, width = len(trail), len(trail[0])
-    cell, heading = np.divmod(np.arange(4 * height * width), 4)
-    row, column = np.divmod(cell, width)
-    down, across = np.array([0, 1, 0, -1])[heading], np.array([1, 0, -1, 0])[heading]
-    poses = np.zeros((len(cell), 4), np.uint32)
-    poses[:, _LEFT] = 4 * cell + (heading - 1) % 4
-    poses[:, _RIGHT] = 4 * cell + (heading + 1) % 4
-    poses[:, _MOVE] = 4 * ((row + down) % height * width + (column + across) % width) + heading
-    poses[:, _AHEAD] = poses[:, _MOVE] // 4
-    poses[:, _LEFT:] *= 4
+    shape = len(trail), len(trail[0]), 4
+    offsets = np.arange(0, 4 * math.prod(shape), 4, dtype=np.uint32).reshape(shape)
+    poses = np.empty((*shape, 4), np.uint32)
+    poses[..., _LEFT], poses[..., _RIGHT] = np.roll(offsets, 1, 2), np.roll(offsets, -1, 2)
+    for heading, back in enumerate([(0, -1), (-1, 0), (0, 1), (1, 0)]):  # east, south, west, north
+        poses[:, :, heading, _MOVE] = np.roll(offsets[:, :, heading], back, (0, 1))
+    poses[..., _AHEAD] = poses[..., _MOVE] // _CELL_SIZE
     food = (np.frombuffer("".join(trail).encode(), np.uint8) == ord(FOOD)).astype(np.uint8)
     food[0] = 0  # what the ant starts on, it has eaten
     return poses.ravel(), food
@@ -191,4 +190,4 @@ class AntScorer:
         """Where the forest's one ant is after each action."""
         self._path = np.empty(self._moves, np.uint32)
         self.losses()
-        return list((self._path // 16).tolist())
+        return list((self._path // _CELL_SIZE).tolist())

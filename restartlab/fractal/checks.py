@@ -1,1 +1,0 @@
-from restartlab._checks import chance, whole_between  # noqa
