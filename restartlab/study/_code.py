@@ -16,6 +16,7 @@ from typing import Any
 
 _Parts = list[tuple[str, Any]]
 
+USERS_FUNCTION = "function with code"
 _PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor}"
 _READS_GLOBAL = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
 # These cannot change a search, and attrs writes the hash seed into one.
@@ -104,7 +105,9 @@ def _open_class(kind: type) -> tuple[str, _Parts]:
     if not is_users(kind.__module__):
         return f"class {kind.__module__.partition('.')[0]}.{kind.__qualname__}", []
     parts: _Parts = [(f".__bases__[{i}]", base) for i, base in enumerate(kind.__bases__)]
-    for name, member in sorted(vars(kind).items()):
+    # Numba's jitclass is a subclass of the user's that holds only the compiler's own things.
+    members = {} if type(kind).__module__.startswith("numba.") else vars(kind)
+    for name, member in sorted(members.items()):
         special = name.startswith("_") and name.endswith("_")
         if special and name == "__attrs_attrs__":
             member = [field.default for field in member]
@@ -136,7 +139,9 @@ def _open_function(function: types.FunctionType) -> tuple[str, _Parts]:
     used |= {name: v for name, v in vars(function).items() if not name.startswith("__")}
     parts = [part for name in sorted(used) for part in _reach(f".{name}", used[name], attributes)]
     listing = ascii([_listing(block) for block in blocks]).encode()
-    return f"function with code {hashlib.sha256(listing).hexdigest()[:16]} ({_PYTHON})", parts
+    text = f"{USERS_FUNCTION} {hashlib.sha256(listing).hexdigest()[:16]} ({_PYTHON})"
+    # pytest rewrites assertions in the caller, but not in a worker that imports the module anew.
+    return f"rewritten {text}" if "@pytest_ar" in attributes else text, parts
 
 
 def _blocks(code: types.CodeType) -> Iterator[types.CodeType]:

@@ -20,6 +20,7 @@ from restartlab._caught import Caught, attach
 from restartlab._extras import require
 from restartlab.runner import Runner
 from restartlab.study._names import Name
+from restartlab.study._settings import code_used
 from restartlab.study._work import Cell, Rows, Survey, run_for, survey
 
 Receive = Callable[[Cell, Rows], None]
@@ -67,9 +68,8 @@ def _batch(
     return run_for(cell, runs, seconds)
 
 
-def _try_opening(*parts: Any) -> None:
-    for part in parts:
-        _opened(part)
+def _code_of(*parts: Any) -> list[dict[str, str]]:
+    return [code_used(_opened(part)) for part in parts]
 
 
 def _survey_all(problems: list[tuple[Name, Any, Any]]) -> list[Survey] | Caught:
@@ -117,7 +117,7 @@ class Workers:
             return self._executor.submit(task, key=f"restartlab-{uuid.uuid4().hex}", pure=False)
         return self._executor.submit(function, *arguments)
 
-    def _tasks_at_once(self) -> int:
+    def tasks_at_once(self) -> int:
         if not self._dask:
             # With no task waiting in a pool's queue, none starts after Ctrl-C.
             known = (getattr(self._executor, name, 0) for name in ("_max_workers", "num_workers"))
@@ -128,30 +128,39 @@ class Workers:
         return self._width
 
     def send(self, parts: Mapping[str, Any]) -> None:
-        """Make sure that each of these reaches a worker, or name the one that does not."""
-        labels = {}
+        """Make sure that each of these reaches a worker as it is, or name one that does not."""
+        sent = {}
         for label, part in parts.items():
             if id(part) not in self._sent:
                 try:
                     sealed = self._dumps and _Sealed(uuid.uuid4().hex, self._dumps(part))
                 except Exception as error:
                     raise _cannot_send(label, error) from error
-                labels[label] = self._sent[id(part)] = sealed or part
+                sent[label] = self._sent[id(part)] = sealed or part
         try:
-            self._submit(_try_opening, *labels.values()).result()
+            arrived = self._submit(_code_of, *sent.values()).result()
         except Exception:
-            self._submit(_try_opening).result()  # raises if the executor is at fault
-            for label, part in labels.items():
+            self._submit(_code_of).result()  # raises if the executor is at fault
+            for label, part in sent.items():
                 try:
-                    self._submit(_try_opening, part).result()
+                    self._submit(_code_of, part).result()
                 except Exception as error:
                     raise _cannot_send(label, error) from error
+            raise
+        # Pickle sends a function's name, under which a worker may know an older function.
+        for label, theirs in zip(sent, arrived, strict=True):
+            for path, ours in code_used(parts[label]).items():
+                if theirs.get(path, ours) != ours:
+                    raise TypeError(
+                        f"a worker holds another version of {label} (at {path.lstrip('.')}); "
+                        "start a new executor after an edit, and reload any module that was edited"
+                    )
 
     def survey(self, problems: Mapping[Name, tuple[Any, Any]]) -> dict[Name, Survey]:
         """Prepare each (searcher, problem) where it will run."""
         task = [(name, *(self._sent[id(p)] for p in parts)) for name, parts in problems.items()]
         # Once for each local core, so that workers load their kernels side by side.
-        copies = 1 if self._dask else min(self._tasks_at_once(), os.cpu_count() or 1)
+        copies = 1 if self._dask else min(self.tasks_at_once(), os.cpu_count() or 1)
         found, *_ = [f.result() for f in [self._submit(_survey_all, task) for _ in range(copies)]]
         if isinstance(found, Caught):
             raise found.error
@@ -198,10 +207,10 @@ class _Round:
             self._wind_down()
             raise
 
-    def _fill(self) -> None:
-        width = self._workers._tasks_at_once()
+    def _fill(self, landed: int = 0) -> None:
+        width = self._workers.tasks_at_once()
         share = math.ceil(self._unfinished / width)
-        while self._waiting and len(self._flying) < width:
+        while self._waiting and len(self._flying) - landed < width:
             cell, runs = self._waiting.popleft()
             if len(runs) > share:
                 self._waiting.appendleft((cell, runs[share:]))
@@ -220,7 +229,7 @@ class _Round:
         cell, runs = self._flying[future]
         try:
             rows, caught = future.result()
-        except (Exception, concurrent.futures.CancelledError) as error:
+        except Exception as error:
             del self._flying[future]
             if go_on:
                 (problem, policy), seed = cell.name, cell.seed(runs[0])
@@ -235,7 +244,7 @@ class _Round:
             if go_on and caught is None:
                 if rest := runs[rows.size :]:
                     self._put_back(cell, rest)
-                self._fill()  # first, so that the worker does not wait for the disk
+                self._fill(landed=1)  # first, so that the worker does not wait for the disk
         finally:
             self._receive(cell, rows)
             del self._flying[future]

@@ -6,12 +6,15 @@ address, line number or hash-seeded order, so another process makes the same one
 """
 
 import contextlib
+import copyreg
+import ctypes
 import enum
 import functools
 import hashlib
 import io
 import itertools
 import os
+import random
 import types
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -29,6 +32,9 @@ _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, ty
 _LONGEST_TEXT = 100
 # Past these, the parts of a value are summed up in one digest.
 _MOST_PARTS, _LONGEST_PATH = 64, 200
+_NEAR = 2000
+# These differ in every process. SciPy's distributions hold one of the global random streams.
+_PER_PROCESS = (os.environ, random.seed.__self__, np.random.rand.__self__)  # type: ignore[attr-defined]
 
 
 def describe(values: Mapping[str, Any]) -> Description:
@@ -42,6 +48,16 @@ def describe(values: Mapping[str, Any]) -> Description:
     for path, digest in digests.items():
         texts[path] += f" {digest.hexdigest()[:16]}"
     return texts
+
+
+def code_used(value: Any) -> Description:
+    """The user's functions that lie near a value. It is quick, as it reads no bulk data."""
+    found = {}
+    with contextlib.suppress(Exception):  # a study without a store must not depend on this
+        for path, text in itertools.islice(_walk([("", value)], thorough=False), _NEAR):
+            if text.startswith(_code.USERS_FUNCTION):
+                found[path] = text
+    return found
 
 
 def changes(before: Description, after: Description, ignored: Iterable[str] = ()) -> list[str]:
@@ -59,7 +75,7 @@ def _digest(data: Any) -> str:
     return hashlib.sha256(ascii(data).encode() if isinstance(data, str) else data).hexdigest()[:16]
 
 
-def _walk(roots: _Parts, sort_sets: bool = True) -> Iterator[tuple[str, str]]:
+def _walk(roots: _Parts, thorough: bool = True) -> Iterator[tuple[str, str]]:
     """Each value's path and text, nearest first. Values that are summed up share a path."""
     seen: dict[int, tuple[int, str, Any]] = {}  # holding the value keeps its id from being reused
     waiting = deque((path, value, False) for path, value in roots)
@@ -69,7 +85,7 @@ def _walk(roots: _Parts, sort_sets: bool = True) -> Iterator[tuple[str, str]]:
             number, first_path, _ = seen[id(value)]
             yield path, f"the same as {number if summed else first_path}"
             continue
-        text, found = _open(value, sort_sets)
+        text, found = _open(value, thorough)
         parts = list(found)
         yield path, text
         # Whether two equal tuples are one object is up to the compiler.
@@ -86,20 +102,36 @@ def _order(value: Any) -> str:
     """A key that sorts members of a set, and keys of a dict, alike in every process."""
     if type(value) in _ATOMS:
         return _atom(value)
-    return " ".join(text for _, text in itertools.islice(_walk([("", value)], False), 64))
+    return " ".join(text for _, text in itertools.islice(_walk([("", value)], thorough=False), 64))
 
 
 def _atom(value: Any) -> str:
     return hex(value) if type(value) is int and value.bit_length() > 1000 else repr(value)
 
 
-def _open(value: Any, sort_sets: bool) -> tuple[str, _Parts]:
+def _is_bulk(value: Any) -> bool:
+    """Whether it is large, or must be sorted by members that may lead back to it."""
+    if isinstance(value, np.ndarray):
+        return value.size > _MOST_PARTS
+    if type(value) in (set, frozenset, dict, types.MappingProxyType):
+        return len(value) > _MOST_PARTS or not all(map(_is_flat, value))
+    return type(value) in (list, tuple) and len(value) > _MOST_PARTS
+
+
+def _is_flat(value: Any) -> bool:
+    kind = type(value)
+    return all(map(_is_flat, value)) if kind in (tuple, frozenset) else kind in _ATOMS
+
+
+def _open(value: Any, thorough: bool) -> tuple[str, _Parts]:
     """What a value is, and the values that it holds."""
     kind = type(value)
     if kind in _ATOMS:
         return (f"bytes {_digest(value)}" if kind is bytes else _atom(value)), ()
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         return str(value) if value.itemsize > 8 else _atom(value.item()), ()
+    if not thorough and _is_bulk(value):
+        return kind.__name__, ()
     if kind is np.ndarray or isinstance(value, np.memmap):
         text = f"array {value.dtype} {value.shape}"
         if value.dtype.hasobject:
@@ -112,10 +144,10 @@ def _open(value: Any, sort_sets: bool) -> tuple[str, _Parts]:
     if kind in (set, frozenset):
         if _ATOMS.issuperset(map(type, value)):
             return f"set {{{', '.join(sorted(map(_atom, value)))}}}", ()
-        members = sorted(value, key=_order) if sort_sets else ()
+        members = sorted(value, key=_order)
         return f"set of {len(value)}", ((f"[{i}]", v) for i, v in enumerate(members))
     if kind in (dict, types.MappingProxyType):
-        return _open_dict(value) if sort_sets else (f"dict of {len(value)}", ())
+        return _open_dict(value)
     if isinstance(value, os.PathLike):
         return f"path {os.fspath(value)!r}", ()
     if isinstance(value, enum.Enum):
@@ -138,9 +170,11 @@ def _open_instance(value: Any) -> tuple[str, _Parts]:
     kind = type(value)
     text, parts = kind.__qualname__, _own_class(kind)
     if attrs.has(kind):
-        names = [field.name for field in attrs.fields(kind)]
-        return text, parts + [(f".{name}", getattr(value, name, None)) for name in names]
-    if isinstance(value, io.IOBase):
+        fields = {field.name: getattr(value, field.name, None) for field in attrs.fields(kind)}
+        return text, parts + _attributes(kind, getattr(value, "__dict__", {}) | fields)
+    if isinstance(value, ctypes.CDLL):
+        return f"library {value._name}", parts
+    if isinstance(value, io.IOBase) or any(value is each for each in _PER_PROCESS):
         return text, parts
     try:
         return text, parts + _state(value)
@@ -150,7 +184,8 @@ def _open_instance(value: Any) -> tuple[str, _Parts]:
 
 def _state(value: Any) -> list[tuple[str, Any]]:
     """The parts of an object as pickle sees them."""
-    reduced: Any = value.__reduce_ex__(4)
+    reducer = copyreg.dispatch_table.get(type(value))
+    reduced: Any = value.__reduce_ex__(4) if reducer is None else reducer(value)
     if isinstance(reduced, str):
         return [(".__name__", reduced)]
     padded: list[Any] = [*reduced, None, None, None]

@@ -30,6 +30,7 @@ from restartlab.study._work import Cell, Rows, Survey, first_seed, survey
 from restartlab.study.results import Results, choose_baseline
 
 _Path = str | os.PathLike[str]
+_MOST_RUNS = 100_000_000
 
 
 def _named(kind: str, values: Mapping[Any, Any]) -> dict[Name, Any]:
@@ -93,7 +94,13 @@ class Study:
         default=None, validator=optional(lambda name, seed: whole(name, seed, least=0))
     )
 
+    @property
+    def _total(self) -> int:
+        return self.runs * len(self.problems) * len(self.policies)
+
     def __attrs_post_init__(self) -> None:
+        if self._total > _MOST_RUNS:
+            raise ValueError(f"a study holds at most {_MOST_RUNS:,} runs, not {self._total:,}")
         for problem in self.problems:
             self._runner(problem, next(iter(self.policies)))
 
@@ -205,8 +212,7 @@ class Study:
             for policy in self.policies:
                 cell = Cell((name, policy), self._runner(name, policy), problem, origin)
                 work += ((cell, gap) for gap in _gaps(shelf.table(cell.name)["run"], self.runs))
-        total = self.runs * len(self.problems) * len(self.policies)
-        bar = StudyBar(total, total - sum(len(runs) for _, runs in work), progress)
+        bar = StudyBar(self._total, self._total - sum(len(runs) for _, runs in work), progress)
 
         def receive(cell: Cell, rows: Rows) -> None:
             try:
