@@ -4,6 +4,8 @@ import math
 from array import array
 from time import perf_counter
 
+import attrs
+
 from restartlab.attempt import Attempt, Cost, Outcome
 from restartlab.ledger import Ledger
 from restartlab.limit import FOREVER, Limit, fresh_rules, round_up, stop_step
@@ -83,11 +85,14 @@ class SharedPlan:
             self._limit_index += 1
 
     def _guess(self, limit: Limit) -> Attempt:
-        """The attempt of a searcher that finds nothing and reports no progress."""
+        """It ends by itself if the latest attempt did so in time; else it finds nothing."""
         steps = stop_step(fresh_rules(limit, None), 0, math.inf)
         stalled = steps < (limit.steps or math.inf)
+        latest = self._ledger[-1] if self._ledger else None
+        if latest is not None and latest.outcome is Outcome.ENDED and latest.cost.steps <= steps:
+            return attrs.evolve(latest, index=self._limit_index)
         if steps >= FOREVER:
-            steps = self._ledger[-1].cost.steps if self._ledger else 1
+            steps = 1 if latest is None else latest.cost.steps
         cost = Cost(round_up(steps) if self._whole_steps else steps)
         outcome = Outcome.STALLED if stalled else Outcome.CUT_OFF
         return Attempt(self._limit_index, cost, math.inf, outcome)

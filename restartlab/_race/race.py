@@ -153,7 +153,7 @@ class Race:
             waited = perf_counter() - began
             for worker in busy:
                 patience = CLEAN_UP_TIME if worker.stopping else _TIME_TO_ANSWER
-                if worker.garbled or (waited > patience and not worker.line.poll()):
+                if worker.garbled or (waited > patience and worker not in crew.with_news(0)):
                     attempts.append(self._record_unheard(worker, outcome))
                     crew.dismiss(worker)
                 elif waited >= nudge:

@@ -106,7 +106,7 @@ def _open_class(kind: type) -> tuple[str, _Parts]:
         return f"class {kind.__module__.partition('.')[0]}.{kind.__qualname__}", []
     parts: _Parts = [(f".__bases__[{i}]", base) for i, base in enumerate(kind.__bases__)]
     # Numba's jitclass is a subclass of the user's that holds only the compiler's own things.
-    members = {} if type(kind).__module__.startswith("numba.") else vars(kind)
+    members = {} if type(kind).__name__ == "JitClassType" else vars(kind)
     for name, member in sorted(members.items()):
         special = name.startswith("_") and name.endswith("_")
         if special and name == "__attrs_attrs__":
@@ -127,7 +127,7 @@ def _open_function(function: types.FunctionType) -> tuple[str, _Parts]:
         with contextlib.suppress(ValueError):  # not yet assigned
             used[name] = cell.cell_contents
     if not is_users(module):
-        text = f"function {str(module).partition('.')[0]}.{function.__qualname__}"
+        text = f"function {str(module).partition('.')[0]}.{code.co_qualname}"
         return text, [(f".{name}", value) for name, value in used.items()]
     arguments = code.co_varnames[: code.co_argcount]
     used |= zip(reversed(arguments), reversed(function.__defaults__ or ()), strict=False)

@@ -67,7 +67,9 @@ class Store:
         if self._path.is_dir() or not self._path.parent.is_dir():
             raise StoreError(f"the store must be a file in a folder that exists, not {self._path}")
         with self._reading():
-            self._db = sqlite3.connect(self._path, _PATIENCE_MS / 1000, isolation_level=None)
+            self._db = sqlite3.connect(
+                self._path, timeout=_PATIENCE_MS / 1000, isolation_level=None
+            )
         try:
             with self._reading():
                 self._db.execute("PRAGMA foreign_keys = ON")

@@ -14,25 +14,27 @@ from restartlab.ledger import Ledger
 from restartlab.policies import Luby
 
 
-def overlapped(policy, workers, attempts):
+def overlapped(policy, workers, attempts, outcome=rl.Outcome.STALLED):
     """The cutoffs that are given when attempts stop in order, each after 3 steps."""
     ledger = Ledger()
     plan = SharedPlan(policy, 1, ledger, workers, whole_steps=True)
     cutoffs = []
     for index in range(attempts):
         if index >= workers:
-            ledger.append(index - workers, 3, 0, 0.0, 1.0, rl.Outcome.ENDED, NO_GAINS)
+            ledger.append(index - workers, 3, 0, 0.0, 1.0, outcome, NO_GAINS)
             plan.recorded(index - workers)
         cutoffs.append(plan.take()[1].steps)
     return cutoffs
 
 
 @attrs.frozen
-class CountsEnded(rl.RestartPolicy):
+class Counts(rl.RestartPolicy):
+    outcome: str
+
     def plan(self, rng):
-        ended = 0
+        count = 0
         while True:
-            ended += (yield rl.Limit(1 + ended)).outcome == "ended"
+            count += (yield rl.Limit(10 + count)).outcome == self.outcome
 
 
 @attrs.frozen
@@ -51,7 +53,12 @@ def test_a_schedule_is_the_same_for_any_number_of_workers(policy, haste, monkeyp
 
 def test_a_guess_gives_way_to_the_real_attempt(monkeypatch):
     monkeypatch.setattr(plan_module, "_TIME_PER_RETELLING", 0)
-    assert overlapped(CountsEnded(), 3, 10) == [1, 1, 1, 2, 3, 4, 5, 6, 7, 8]
+    assert overlapped(Counts("stalled"), 3, 7) == [10, 10, 10, 11, 12, 13, 14]
+
+
+def test_a_searcher_that_ends_by_itself_is_expected_to_again(monkeypatch):
+    monkeypatch.setattr(plan_module, "_TIME_PER_RETELLING", 0)
+    assert overlapped(Counts("ended"), 2, 6, rl.Outcome.ENDED)[3:] == [13, 14, 15]
 
 
 def test_retelling_does_not_make_a_long_run_quadratic():

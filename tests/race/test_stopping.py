@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import multiprocessing
 import os
 import shutil
 import signal
@@ -83,7 +84,7 @@ def test_an_error_in_the_callback_stops_the_workers():
 
 def test_ctrl_c_keeps_the_work_under_way(tmp_path):
     def press():
-        os.kill(os.getppid(), signal.SIGINT)
+        os.kill(multiprocessing.parent_process().pid, signal.SIGINT)
         hang()
 
     with pytest.raises(KeyboardInterrupt) as caught:

@@ -1,5 +1,6 @@
 """What the tests study, at the top level so that any worker finds it."""
 
+import multiprocessing
 import os
 import signal
 from pathlib import Path
@@ -86,7 +87,7 @@ TROUBLES = {
     "error": lambda: 1 / 0,
     "picky": lambda: throw(Picky("this", "that")),
     "ctrl-c": lambda: throw(KeyboardInterrupt()),
-    "ctrl-c to the caller": lambda: os.kill(os.getppid(), signal.SIGINT),
+    "ctrl-c to the caller": lambda: os.kill(multiprocessing.parent_process().pid, signal.SIGINT),
     "kill": lambda: os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM)),
 }
 
