@@ -5,9 +5,11 @@ import math
 from restartlab.attempt import Attempt, Outcome
 from restartlab.policies._ladder import ladder
 
-# Enough for a local optimiser to converge, and paid at most once by one that never does.
+# A local optimiser converges within these steps, and takes a gradient within this patience.
 _TRUSTED_STEPS = 5_000
-_LONG_SHOT_SHARE = 1 / 16
+TRUSTED_PATIENCE = 100
+
+_LONG_SHOT_SHARE = 1 / 8
 
 
 def _onset(attempt: Attempt) -> float:
@@ -18,55 +20,73 @@ def _onset(attempt: Attempt) -> float:
 
 
 class Grace:
-    """Sets each attempt's grace, from what earlier ones have shown of the searcher."""
+    """Sets each attempt's grace, from what earlier ones have shown of the searcher.
+
+    Attributes:
+        trusted: Whether the searcher looks like an optimiser that ends by itself: None while
+            that is open, and False for good once a trusted attempt has had to be stopped.
+    """
 
     def __init__(self) -> None:
+        self.trusted: bool | None = None
+        self._trusted_grace = 0
         self._rungs = ladder()
+        self._rung = next(self._rungs)
         self._onsets, self._onset_sum = 0, 0.0
-        self._next_long_shot = 0.0
+        self._staked = 0.0
         self._shortest = math.inf
         self._longest_ended = 0.0
         self._final_loss = math.inf
-        self._trusted: bool | None = None
 
     def next(self, spent: float) -> int:
         """The grace of the next attempt, once the run has spent this much."""
         if not self._onsets:
             return self._without_progress()
-        grace = 1.5 * self._onset_sum / self._onsets
-        if spent >= self._next_long_shot:
-            self._next_long_shot = 2 * spent
-            grace = max(grace, _LONG_SHOT_SHARE * spent)
-        return math.ceil(grace)
+        usual = 1.5 * self._onset_sum / self._onsets
+        if usual < 1:
+            usual = 1
+        # Long shots climb the ladder as fast as their share of the run pays for.
+        height = 1
+        while (staked := self._staked + usual * (self._rung - 1)) <= _LONG_SHOT_SHARE * spent:
+            height = max(height, self._rung)
+            self._staked, self._rung = staked, next(self._rungs)
+        return math.ceil(max(usual * height, self._longest_ended / 4))
 
     def _without_progress(self) -> int:
+        rung, self._rung = self._rung, next(self._rungs)
         # A tool that cannot stop early would spend the same on each of the low rungs.
-        unit = int(self._shortest) if 1 < self._shortest < math.inf else 1
-        trusted = _TRUSTED_STEPS if self._trusted else 0
-        return max(unit * next(self._rungs), math.ceil(2 * self._longest_ended), trusted)
+        if 2 <= self._shortest < math.inf:
+            rung *= int(self._shortest)
+        if self._longest_ended or self._trusted_grace:
+            return max(rung, math.ceil(2 * self._longest_ended), self._trusted_grace)
+        return rung
 
     def take_in(self, attempt: Attempt, grace: int) -> None:
         """Learn from an attempt that was given this grace."""
         steps, gains = attempt.cost.steps, attempt.gains
-        # A first loss alone earns up to twice its step, so only a longer life shows real gains.
-        if steps > grace and len(gains) > 1 and steps > 2 * gains[0][0] + 1:
+        ended = attempt.outcome is Outcome.ENDED
+        if ended:
+            self._longest_ended = max(self._longest_ended, steps)
+        elif steps < self._shortest and not gains:
+            self._shortest = steps
+
+        # A first loss alone earns some time, so only a longer life shows gains that counted.
+        patience = TRUSTED_PATIENCE if self.trusted else 1
+        if steps > grace and len(gains) > 1 and steps > 2 * gains[0][0] + patience:
             self._onsets += 1
             self._onset_sum += _onset(attempt)
-        elif not self._onsets:
-            ended = attempt.outcome is Outcome.ENDED
-            if ended:
-                self._longest_ended = max(self._longest_ended, steps)
-            if not gains:
-                self._take_in_silent(steps, attempt.loss, ended)
 
-    def _take_in_silent(self, steps: float, loss: float, ended: bool) -> None:
-        if not ended and steps < self._shortest:
-            self._shortest = steps
-        if self._trusted and not ended:
-            self._trusted = False
-        elif self._trusted is None and type(steps) is int:  # seconds are too dear to stake
-            # Final losses that vary, with none on the way, are the mark of a wrapped optimiser.
-            varies = loss != self._final_loss and max(loss, self._final_loss) < math.inf
-            self._final_loss = loss
-            if ended or varies:
-                self._trusted = True
+        if self.trusted and not ended:
+            self.trusted, self._trusted_grace = False, 0
+        elif self.trusted is None and type(steps) is int:  # seconds are too dear to stake
+            self._look_for_an_optimiser(attempt, ended)
+
+    def _look_for_an_optimiser(self, attempt: Attempt, ended: bool) -> None:
+        if attempt.gains:
+            # Stepped by evaluations, it stands still during each gradient or line search.
+            self.trusted = 0 <= attempt.cost.evaluations - attempt.cost.steps <= 1
+            return
+        # With no progress to see, the signs are an end, or final losses that differ.
+        earlier, self._final_loss = self._final_loss, attempt.loss
+        if ended or (earlier != attempt.loss and max(earlier, attempt.loss) < math.inf):
+            self.trusted, self._trusted_grace = True, _TRUSTED_STEPS

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from restartlab.limit import Limit, Stall
-from restartlab.policies._grace import Grace
+from restartlab.policies._grace import TRUSTED_PATIENCE, Grace
 from restartlab.policies._ladder import ladder
 from restartlab.policy import Plan, RestartPolicy
 
@@ -21,14 +21,20 @@ _CAP_GROWTH = 16
 _CREDIT = 32
 
 _cutoff = functools.lru_cache(maxsize=64)(Limit)
+_rule = functools.partial(Stall, gap_share=0.01, progress_share=0.001)
+
+
+@functools.lru_cache(maxsize=64)
+def _trusting(grace: int, cap: int) -> Limit:
+    """The limit of an attempt that is expected to end by itself."""
+    return Limit(cap, stalls=[_rule(TRUSTED_PATIENCE, growth=1, grace=grace)])
 
 
 def _judged(grace: int, cap: int, spent: float, rivals: Iterable[float]) -> Limit:
     """The limit of an attempt that earns its time by its gains."""
-    rule = functools.partial(Stall, gap_share=0.01, progress_share=0.001, grace=grace)
-    earned = rule(1, momentum=1, rivals=rivals)
+    earned = _rule(1, momentum=1, rivals=rivals, grace=grace)
     # No wait for a gain is long beside the whole run so far, in case the problem is easy.
-    modest = rule(_WAIT_SHARE * max(spent, 1), growth=_WAIT_SHARE)
+    modest = _rule(_WAIT_SHARE * max(spent, 1), growth=_WAIT_SHARE, grace=grace)
     return Limit(cap, stalls=(earned, modest))
 
 
@@ -65,7 +71,7 @@ class Auto(RestartPolicy):
             if spent >= stale_at:
                 limits.clear()
                 stale_at = spent * 33 / 32
-            limit = limits.get((grace, cap))
+            limit = _trusting(grace, cap) if graces.trusted else limits.get((grace, cap))
             if limit is None:
                 limit = limits[grace, cap] = _judged(grace, cap, spent, rivals)
             attempt = yield limit
