@@ -18,6 +18,7 @@ _BUILT_IN: dict[str, type[RestartPolicy]] = {
     "fixed": policies.Fixed,
     "geometric": policies.Geometric,
     "inner-outer": policies.InnerOuter,
+    "learned": policies.Learned,
     "luby": policies.Luby,
     "none": policies.NoRestart,
     "plateau": policies.Plateau,
