@@ -197,7 +197,7 @@ def test_the_search_matches_one_written_with_deap():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"population": 1}, "population must be.*2 or more, not 1"),
+        ({"population": 1}, "population must be.*from 2 to 100,000, not 1"),
         ({"population": 10**6}, "population must be.*100,000, not 1000000"),
         ({"parents": 15}, "parents must be even.*not 15"),
         ({"parents": 66}, "at most the population of 64, not 66"),
