@@ -47,11 +47,11 @@ class Account:
         self.evaluations = 0
         self.seconds = 0.0
         self.stopped: Stop | None = None
-        self._target = target
-        self._seed = seed
-        self._whole_steps = not step_is_second
+        self.target = target
+        self.seed = seed
+        self.whole_steps = not step_is_second
         self._most_steps = budget.steps or math.inf
-        if self._whole_steps and budget.steps is not None:
+        if self.whole_steps and budget.steps is not None:
             if budget.steps < 1:
                 raise ValueError(f"the budget must allow at least 1 step, not {budget.steps}")
             self._most_steps = math.floor(budget.steps)
@@ -65,9 +65,9 @@ class Account:
     def bound(self, limit: Limit) -> Limit | None:
         """The limit, rounded and held within what is left; None once nothing is left."""
         steps, left = limit.steps, self._most_steps - self.steps
-        if left <= (0 if self._whole_steps else _CRUMB):
+        if left <= (0 if self.whole_steps else _CRUMB):
             return None
-        if self._whole_steps and type(steps) is float:
+        if self.whole_steps and type(steps) is float:
             steps = round_up(steps)
         if left < (steps or math.inf):
             steps = left
@@ -111,18 +111,18 @@ class Account:
         steps, evaluations = free.steps, free.evaluations
         is_open = limit.stalls or limit.until or (limit.steps or math.inf) >= self._most_steps
         if steps is not None and is_open:
-            steps = -(-steps // idle) if self._whole_steps else steps / idle
+            steps = -(-steps // idle) if self.whole_steps else steps / idle
         if evaluations is not None and limit.evaluations is None:
             evaluations = -(-evaluations // idle)
         if free is not _UNLIMITED:
             limit |= Limit(steps, evaluations=evaluations, seconds=free.seconds)
-        if self._whole_steps and type(limit.steps) is float:
+        if self.whole_steps and type(limit.steps) is float:
             return attrs.evolve(limit, steps=round_up(limit.steps))
         return limit
 
     def likely_steps(self, seconds: float, limit: Limit) -> float:
         """The steps of an attempt that could not count them, at the pace of the run so far."""
-        if not self._whole_steps:
+        if not self.whole_steps:
             return seconds
         pace = self.steps / self.seconds if self.seconds else 0
         return min(pace * seconds, limit.steps or math.inf)
@@ -135,7 +135,7 @@ class Account:
             steps = self._charged(steps, seconds)
         if not loss < math.inf:
             loss = math.inf  # NaN is never the best
-        elif self._target is not None and loss <= self._target:
+        elif self.target is not None and loss <= self.target:
             outcome = _SOLVED
         if type(outcome) is not Outcome:
             outcome = Outcome(outcome)
@@ -159,7 +159,7 @@ class Account:
     def _charged(self, steps: float, seconds: float) -> float:
         if not 0 <= steps < math.inf:
             raise ValueError(f"a searcher must report a finite count of steps, not {steps!r}")
-        return max(round_up(steps), 1) if self._whole_steps else float(steps or seconds)
+        return max(round_up(steps), 1) if self.whole_steps else float(steps or seconds)
 
     def _rank(self, key: float, attempt: Attempt, candidate: Any) -> None:
         # The row number breaks ties, so the first to reach a loss stays ahead.
@@ -171,4 +171,4 @@ class Account:
     def result(self, stopped: Stop) -> Result:
         top = tuple((attempt, built(candidate)) for _, _, attempt, candidate in self._top)
         cost = Cost(self.steps, self.evaluations, self.seconds)
-        return Result(stopped, self._seed, self._target, cost, self.ledger, top, self._extrapolated)
+        return Result(stopped, self.seed, self.target, cost, self.ledger, top, self._extrapolated)

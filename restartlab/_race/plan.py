@@ -6,13 +6,14 @@ from time import perf_counter
 
 import attrs
 
+from restartlab._account import Account
 from restartlab.attempt import Attempt, Cost, Outcome
-from restartlab.ledger import Ledger
 from restartlab.limit import FOREVER, Limit, fresh_rules, round_up, stop_step
 from restartlab.policy import Planner, RestartPolicy
 from restartlab.start import policy_rng
 
 _UNFINISHED = -1
+_NOTHING_FOUND = Attempt(0, Cost(1), math.inf, Outcome.CUT_OFF)
 _TIME_PER_RETELLING = 100  # so that retelling takes at most a hundredth of the run's time
 
 
@@ -25,14 +26,13 @@ class SharedPlan:
     again from time to time and retold the run as it really went.
     """
 
-    def __init__(
-        self, policy: RestartPolicy, seed: int, ledger: Ledger, workers: int, whole_steps: bool
-    ) -> None:
-        self._policy, self._seed, self._ledger = policy, seed, ledger
-        self._workers, self._whole_steps = workers, whole_steps
+    def __init__(self, policy: RestartPolicy, account: Account, workers: int) -> None:
+        self._policy, self._workers = policy, workers
+        self._seed, self._target = account.seed, account.target
+        self._ledger, self._whole_steps = account.ledger, account.whole_steps
         self._rows = array("q")  # where in the ledger each attempt is
         self._first_limits: list[Limit] = []
-        self._planner = Planner(policy, policy_rng(seed))
+        self._planner = Planner(policy, policy_rng(self._seed))
         self._limit = self._planner.after(None)
         self._limit_index = 0
         self._guessed: set[int] = set()
@@ -85,14 +85,27 @@ class SharedPlan:
             self._limit_index += 1
 
     def _guess(self, limit: Limit) -> Attempt:
-        """It ends by itself if the latest attempt did so in time; else it finds nothing."""
-        steps = stop_step(fresh_rules(limit, None), 0, math.inf)
-        stalled = steps < (limit.steps or math.inf)
-        latest = self._ledger[-1] if self._ledger else None
-        if latest is not None and latest.outcome is Outcome.ENDED and latest.cost.steps <= steps:
+        """The latest attempt to stop, as it would have gone under this limit.
+
+        A policy learns from each attempt what kind of searcher it has, so a guess must be typical.
+        """
+        latest = self._ledger[-1] if self._ledger else _NOTHING_FOUND
+        rules = fresh_rules(limit, self._target)
+        stop, seen = stop_step(rules, 0, math.inf), 0
+        for step, loss in latest.gains:
+            if step > self._rounded(stop):
+                break
+            stop, seen = stop_step(rules, step, loss), seen + 1
+        if latest.outcome is Outcome.ENDED and latest.cost.steps <= stop:
             return attrs.evolve(latest, index=self._limit_index)
-        if steps >= FOREVER:
-            steps = 1 if latest is None else latest.cost.steps
-        cost = Cost(round_up(steps) if self._whole_steps else steps)
-        outcome = Outcome.STALLED if stalled else Outcome.CUT_OFF
-        return Attempt(self._limit_index, cost, math.inf, outcome)
+        outcome = Outcome.STALLED if stop < (limit.steps or math.inf) else Outcome.CUT_OFF
+        steps = self._rounded(stop) if stop < FOREVER else latest.cost.steps
+        share = steps / latest.cost.steps
+        cost = Cost(steps, round(share * latest.cost.evaluations), share * latest.cost.seconds)
+        gains, loss = latest.gains, latest.loss
+        if seen < len(gains):
+            gains, loss = gains[:seen], gains[seen - 1][1] if seen else math.inf
+        return Attempt(self._limit_index, cost, loss, outcome, gains)
+
+    def _rounded(self, steps: float) -> float:
+        return round_up(steps) if self._whole_steps and steps < FOREVER else steps

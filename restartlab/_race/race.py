@@ -39,9 +39,8 @@ class Race:
         self._notify = notify or (lambda _: False)
         self._watch, self._endless = watch, endless
         self._seed = job.seed
-        whole_steps = not job.searcher.step_is_second
         self._repeats = None if job.searcher.may_repeat else RepeatWatch()
-        self._plan = SharedPlan(policy, job.seed, account.ledger, workers, whole_steps)
+        self._plan = SharedPlan(policy, account, workers)
         self._crew = Crew(job, given_problem, workers)
 
     def run(self) -> Stop:

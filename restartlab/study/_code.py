@@ -28,7 +28,8 @@ def _library_folders() -> tuple[Path, ...]:
     paths = sysconfig.get_paths()
     folders = [paths[name] for name in ("stdlib", "platstdlib", "purelib", "platlib")]
     folders += [*site.getsitepackages(), site.getusersitepackages()]
-    return tuple(dict.fromkeys(Path(folder).resolve() for folder in folders))
+    # Windows lists the whole environment too, which may be the folder of the user's project.
+    return tuple({Path(folder).resolve() for folder in folders} - {Path(sys.prefix).resolve()})
 
 
 @functools.cache
@@ -71,6 +72,23 @@ def is_users(module_name: str | None) -> bool:
     return place is None or not _in_library(place) or top in _installed_from_source()
 
 
+def _is_users_function(function: types.FunctionType) -> bool:
+    # A wrapper takes on the name of what it wraps, so its own globals say whose it is.
+    module, file = function.__globals__.get("__name__"), function.__code__.co_filename
+    if is_users(module):
+        return True
+    # A file that was run or loaded by its path may bear the name of some library.
+    imported = getattr(sys.modules.get(str(module)), "__dict__", None) is function.__globals__
+    return not (imported or file.startswith("<") or _in_library(file))
+
+
+@functools.lru_cache(maxsize=256)
+def is_users_class(kind: type) -> bool:
+    """One that ``exec`` or ``type`` made may name a module of Python's, so its methods tell."""
+    methods = (each for each in vars(kind).values() if isinstance(each, types.FunctionType))
+    return is_users(kind.__module__) or any(map(_is_users_function, methods))
+
+
 def open_code(value: Any) -> tuple[str, _Parts] | None:
     """A text for a function, class or module, and the values that it uses. None for all else."""
     if isinstance(value, types.FunctionType):
@@ -93,7 +111,7 @@ def open_code(value: Any) -> tuple[str, _Parts] | None:
         return type(value).__name__, [(".__func__", value.__func__)]
     if isinstance(value, functools.partial):
         return "partial", [(f".{n}", getattr(value, n)) for n in ("func", "args", "keywords")]
-    if callable(value) and not is_users(type(value).__module__):
+    if callable(value) and not is_users_class(type(value)):
         # Numba's kernels and caches wrap a function, and hold only what follows from it.
         wrapped = getattr(value, "__dict__", {}).get("__wrapped__")
         if wrapped is not None:
@@ -102,7 +120,7 @@ def open_code(value: Any) -> tuple[str, _Parts] | None:
 
 
 def _open_class(kind: type) -> tuple[str, _Parts]:
-    if not is_users(kind.__module__):
+    if not is_users_class(kind):
         return f"class {kind.__module__.partition('.')[0]}.{kind.__qualname__}", []
     parts: _Parts = [(f".__bases__[{i}]", base) for i, base in enumerate(kind.__bases__)]
     # Numba's jitclass is a subclass of the user's that holds only the compiler's own things.
@@ -120,15 +138,15 @@ def _open_class(kind: type) -> tuple[str, _Parts]:
 
 def _open_function(function: types.FunctionType) -> tuple[str, _Parts]:
     code = function.__code__
-    # A wrapper takes on the name of what it wraps, so its own globals say whose it is.
-    module = function.__globals__.get("__name__")
     used: dict[str, Any] = {}
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # not yet assigned
             used[name] = cell.cell_contents
-    if not is_users(module):
-        text = f"function {str(module).partition('.')[0]}.{code.co_qualname}"
-        return text, [(f".{name}", value) for name, value in used.items()]
+    if not _is_users_function(function):
+        package = str(function.__globals__.get("__name__")).partition(".")[0]
+        return f"function {package}.{code.co_qualname}", [
+            (f".{name}", value) for name, value in used.items()
+        ]
     arguments = code.co_varnames[: code.co_argcount]
     used |= zip(reversed(arguments), reversed(function.__defaults__ or ()), strict=False)
     used |= function.__kwdefaults__ or {}
@@ -185,11 +203,13 @@ def _globals_read(blocks: list[types.CodeType], known: dict[str, Any]) -> Iterat
 
 
 def _reach(path: str, value: Any, attributes: list[str], within: tuple[Any, ...] = ()) -> _Parts:
-    """Of a user's module, only the names that a function mentions count."""
+    """Of a user's module, only the names that a function mentions count, if it mentions any."""
     if not isinstance(value, types.ModuleType) or not is_users(value.__name__):
         return [(path, value)]
     if value in within:
         return []
+    if "getattr" in attributes or vars(value).keys().isdisjoint(attributes):
+        return [(path, value)]
     return [
         part
         for name in attributes

@@ -163,7 +163,7 @@ def _open_dict(value: Mapping[Any, Any]) -> tuple[str, _Parts]:
 
 
 def _own_class(kind: type) -> list[tuple[str, Any]]:
-    return [(".__class__", kind)] if _code.is_users(kind.__module__) else []
+    return [(".__class__", kind)] if _code.is_users_class(kind) else []
 
 
 def _open_instance(value: Any) -> tuple[str, _Parts]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from restartlab.study._names import CellName
 from restartlab.study._work import FIELDS, GAIN_BYTES, Rows
 
-_TRACES_IN_MEMORY = 64 * 2**20
+_TRACES_IN_MEMORY = 32 * 2**20
 _LOOSE_ROWS, _LOOSE_BYTES = 1024, 2**20
 
 

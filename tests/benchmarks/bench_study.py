@@ -124,12 +124,12 @@ results.run_lengths(), results.table()
         yield Figure(f"{name}: reading the store", best_time(lambda: Results.load(store), 1), "s")
 
 
-def race_figures(spend=burn, seeds=4):
+def race_figures(spend=burn, seeds=8):
     # Attempts take 10 ms or more, and a run about a second.
     cases = {
-        "Fixed": rl.Runner(Busy(0.01, 0.01, spend=spend), Fixed(1)),
-        "Luby": rl.Runner(Busy(0.01, 0.1, 2, spend), "luby"),
-        "Auto": rl.Runner(Busy(0.005, 0.1, 4, spend)),
+        "Fixed": rl.Runner(Busy(0.01, 0.015, spend=spend), Fixed(1)),
+        "Luby": rl.Runner(Busy(0.01, 0.05, 2, spend), "luby"),
+        "Auto": rl.Runner(Busy(0.005, 0.02, 2, spend)),
     }
     for name, runner in cases.items():
         one, two = (

@@ -1,6 +1,7 @@
 """A race keeps the same books as a run alone."""
 
 import itertools
+import math
 import multiprocessing
 import sys
 import threading
@@ -109,13 +110,18 @@ class LedByLoss(rl.RestartPolicy):
             attempt = yield rl.Limit(int(attempt.loss))
 
 
-def test_a_plan_that_cannot_take_a_guess_is_sent_the_truth():
-    def script(start):
-        return itertools.repeat(10 + start.index)
-
-    result = rl.Runner(Scripted(script), LedByLoss()).run(PROBLEM, workers=2)
+def test_a_plan_that_fails_on_a_guess_waits_for_the_truth():
+    runner = rl.Runner(Scripted(lambda start: itertools.repeat(10)), LedByLoss())
+    result = runner.run(PROBLEM, workers=2)
     assert result.stopped == "policy"
-    assert [a.cost.steps for a in by_index(result)][2:] == [11, 12, 13, 14]
+    assert [a.cost.steps for a in by_index(result)][2:] == [10] * 4
+
+
+def test_a_plan_that_fails_on_the_truth_stops_the_run():
+    runner = rl.Runner(Scripted(lambda start: itertools.repeat(math.inf)), LedByLoss())
+    with pytest.raises(OverflowError) as caught:
+        runner.run(PROBLEM, workers=2)
+    assert caught.value.result.attempts
 
 
 def test_a_loser_that_cannot_count_is_charged_at_the_pace_of_the_rest(tmp_path):

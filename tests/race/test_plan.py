@@ -1,5 +1,6 @@
 """Workers share one plan, which must not notice much."""
 
+import heapq
 import itertools
 import math
 
@@ -7,21 +8,21 @@ import attrs
 import pytest
 
 import restartlab as rl
+from restartlab._account import Account
 from restartlab._race import plan as plan_module
 from restartlab._race.plan import SharedPlan
-from restartlab.attempt import NO_GAINS
-from restartlab.ledger import Ledger
-from restartlab.policies import Luby
+from restartlab.policies import Auto, Luby
+from tests.race.searchers import PROBLEM, Scripted
 
 
 def overlapped(policy, workers, attempts, outcome=rl.Outcome.STALLED):
     """The cutoffs that are given when attempts stop in order, each after 3 steps."""
-    ledger = Ledger()
-    plan = SharedPlan(policy, 1, ledger, workers, whole_steps=True)
+    account = Account(rl.Budget(), 0, 1, step_is_second=False, keep=1)
+    plan = SharedPlan(policy, account, workers)
     cutoffs = []
     for index in range(attempts):
         if index >= workers:
-            ledger.append(index - workers, 3, 0, 0.0, 1.0, outcome, NO_GAINS)
+            account.record(index - workers, rl.Report(3, outcome, 1.0), 0.0)
             plan.recorded(index - workers)
         cutoffs.append(plan.take()[1].steps)
     return cutoffs
@@ -71,3 +72,48 @@ def test_retelling_does_not_make_a_long_run_quadratic():
 
     overlapped(Counting(), 2, 20_000)
     assert next(steps) < 10 * 20_000
+
+
+def steps_on_the_clock(searcher, seed, workers):
+    """How long a race under `Auto` takes, if every step takes the same time."""
+    account = Account(rl.Budget(), 0, seed, step_is_second=False, keep=1)
+    plan, under_way, now = SharedPlan(Auto(), account, workers), [], 0
+    while not account.stopped:
+        while len(under_way) < workers:
+            index, limit = plan.take()
+            report = searcher.attempt(PROBLEM, account.bound(limit), rl.Start(seed, index))
+            heapq.heappush(under_way, (now + report.steps, index, report))
+        now, index, report = heapq.heappop(under_way)
+        account.record(index, report, 0.0)
+        plan.recorded(index)
+    return now
+
+
+def flat(start):
+    yield 1
+    yield from itertools.repeat(int(start.rng.random() > 0.02))
+
+
+def silent(start):
+    yield from [math.inf] * 2
+    yield from itertools.repeat(0 if start.rng.random() < 0.03 else math.inf)
+
+
+def descending(start):
+    floor = int(start.rng.random() > 0.02)
+    yield from range(8, floor, -1)
+    yield from itertools.repeat(floor)
+
+
+def converging(start):
+    yield from itertools.islice(descending(start), 10)
+
+
+@pytest.mark.parametrize("script", [flat, silent, descending, converging])
+def test_guesses_do_not_mislead_the_default_policy(script, monkeypatch):
+    monkeypatch.setattr(plan_module, "_TIME_PER_RETELLING", 0)
+    one, two = (
+        sum(steps_on_the_clock(Scripted(script), seed, workers) for seed in range(10))
+        for workers in (1, 2)
+    )
+    assert one / two > 1.7

@@ -12,7 +12,7 @@ import restartlab as rl
 from restartlab.adapters import Replay, Stepwise, Traces
 from restartlab.analysis import CannotTell, RunLengths
 from restartlab.policies import Fixed
-from restartlab.study import Study
+from restartlab.study import Results, Study
 from restartlab.study._gain import paired_gain
 from tests.study.searchers import PROBLEM, SEARCHER, facts, small
 
@@ -48,7 +48,7 @@ def test_a_drawn_seed_repeats_the_study_and_no_global_state_is_touched():
     assert (random.getstate(), np.random.get_state()[1].tolist()) == before  # noqa: NPY002
 
 
-def test_searcher_and_budget_may_differ_by_problem():
+def test_searcher_and_budget_may_differ_by_problem(tmp_path):
     def give_up(problem, rng):
         yield 1
 
@@ -58,7 +58,9 @@ def test_searcher_and_budget_may_differ_by_problem():
         "timed": Replay(Traces([0.25], [True])),
     }
     problems = {"stuck": None, "quits": PROBLEM, "timed": None}
-    results = Study(searchers, problems, ["none"], 2, {"stuck": 5, "quits": 50, "timed": 1}).run()
+    study = Study(searchers, problems, ["none"], 2, {"stuck": 5, "quits": 50, "timed": 1})
+    made, results = study.run(store=tmp_path / "store"), Results.load(tmp_path / "store")
+    assert (facts(results), str(results)) == (facts(made), str(made))
     assert results.run_lengths("stuck") == RunLengths([5, 5], False)
     assert results.run_lengths("quits") == RunLengths([1, 1], False, ended=True)
     assert results.run_lengths("timed") == RunLengths([0.25, 0.25], True, unit="seconds")

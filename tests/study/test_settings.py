@@ -163,6 +163,24 @@ def test_what_cannot_matter_is_no_edit(monkeypatch, old, new):
     assert not changes(described(monkeypatch), described(monkeypatch, old, new))
 
 
+@pytest.mark.parametrize(
+    ("source", "names"),
+    [
+        ("class C:\n def f(self): return {}\nvalue = C()", {}),
+        ("import abc\nvalue = abc.ABCMeta('C', (), dict(f=lambda self: {}))()", {}),
+        ("def value(): return {}", {"__name__": "profile"}),
+        ("mine.hidden = {}\ndef value(name): return getattr(mine, name)", {}),
+    ],
+)
+def test_an_edit_is_seen_however_the_code_was_loaded(source, names, tmp_path):
+    def loaded(number):
+        scope = {"mine": types.ModuleType("mine"), **names}
+        exec(compile(source.format(number), tmp_path / "mine.py", "exec"), scope)
+        return describe({"": scope["value"]})
+
+    assert loaded(1) == loaded(1) != loaded(2)
+
+
 def test_every_process_gives_the_same(tmp_path):
     (tmp_path / "my_helpers.py").write_text(HELPERS)
     show = "from restartlab.study._settings import describe\nprint(describe({'': problem}))"
