@@ -83,7 +83,7 @@ def _is_users_function(function: types.FunctionType) -> bool:
 
 
 @functools.lru_cache(maxsize=256)
-def is_users_class(kind: type) -> bool:
+def is_users_class(kind: Any) -> bool:
     """One that ``exec`` or ``type`` made may name a module of Python's, so its methods tell."""
     methods = (each for each in vars(kind).values() if isinstance(each, types.FunctionType))
     return is_users(kind.__module__) or any(map(_is_users_function, methods))
@@ -111,7 +111,7 @@ def open_code(value: Any) -> tuple[str, _Parts] | None:
         return type(value).__name__, [(".__func__", value.__func__)]
     if isinstance(value, functools.partial):
         return "partial", [(f".{n}", getattr(value, n)) for n in ("func", "args", "keywords")]
-    if callable(value) and not is_users_class(type(value)):
+    if callable(value) and not is_users_class(value.__class__):
         # Numba's kernels and caches wrap a function, and hold only what follows from it.
         wrapped = getattr(value, "__dict__", {}).get("__wrapped__")
         if wrapped is not None:

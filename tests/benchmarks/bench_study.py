@@ -26,7 +26,7 @@ def burn(seconds):
 
 @attrs.frozen
 class Busy(rl.Searcher):
-    """Each step spends `seconds`. An attempt needs `length` steps, if it is one that succeeds."""
+    """Each step spends `seconds`. The loss falls for `length` steps, and with luck to 0."""
 
     seconds: float
     chance: float = 1
@@ -38,7 +38,7 @@ class Busy(rl.Searcher):
         lucky = start.seed / 2**63 < self.chance
         while True:
             self.spend(self.seconds)
-            if tracker.step(0 if lucky and tracker.steps + 1 >= self.length else 1):
+            if tracker.step(max(self.length - 1 - tracker.steps, 0) + (not lucky)):
                 return tracker.report()
 
     @property
@@ -124,12 +124,12 @@ results.run_lengths(), results.table()
         yield Figure(f"{name}: reading the store", best_time(lambda: Results.load(store), 1), "s")
 
 
-def race_figures(spend=burn, seeds=8):
+def race_figures(spend=burn, seeds=5):
     # Attempts take 10 ms or more, and a run about a second.
     cases = {
         "Fixed": rl.Runner(Busy(0.01, 0.015, spend=spend), Fixed(1)),
         "Luby": rl.Runner(Busy(0.01, 0.05, 2, spend), "luby"),
-        "Auto": rl.Runner(Busy(0.005, 0.02, 2, spend)),
+        "Auto": rl.Runner(Busy(0.002, 0.03, 6, spend)),
     }
     for name, runner in cases.items():
         one, two = (

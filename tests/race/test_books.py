@@ -41,7 +41,9 @@ def test_the_first_success_stops_the_rest_and_their_work_counts(tmp_path):
     assert seen == list(result.attempts)
 
 
-@pytest.mark.parametrize("policy", ["auto", "luby", "none", Fixed(40), Plateau(10)], ids=str)
+@pytest.mark.parametrize(
+    "policy", ["auto", "learned", "luby", "none", Fixed(40), Plateau(10)], ids=str
+)
 def test_the_winner_can_be_repeated_alone(policy):
     runner = rl.Runner(Scripted(lucky), policy)
     result = runner.run(PROBLEM, seed=3, workers=3)

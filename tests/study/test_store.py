@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import restartlab as rl
 from restartlab.adapters import Stepwise
-from restartlab.policies import Fixed
+from restartlab.policies import Fixed, Learned
 from restartlab.study import Results, StoreError, StoreWriteError
 from tests.study.searchers import PROBLEM, facts, sample, small, troubled
 
@@ -234,6 +234,15 @@ def test_other_settings_are_named_and_refused(store, change, named):
     with pytest.raises(StoreError, match=named):
         small(**change).run(store=store)
     assert store.read_bytes() == before
+
+
+def test_what_a_policy_has_learned_is_a_setting(store):
+    traces = small().run().traces("easy", "none")
+    for runs in (2, 4):
+        study = small(policies={"learned": Learned().learn(traces)}, runs=runs)
+        assert facts(study.run(store=store)) == facts(study.run())
+    with pytest.raises(StoreError, match="policy 'learned'"):
+        small(policies={"learned": Learned().learn(traces[:10])}).run(store=store)
 
 
 def test_settings_that_made_no_run_may_be_mended(store):
