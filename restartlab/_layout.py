@@ -17,12 +17,13 @@ _GAP = re.compile(r"\s{2,}|\t")
 _WORD = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
 _COMMENT = re.compile(r"\s*#+(?:\s+|$)")
 
-#: What logs hold in place of a number. A line of these is a row, though it looks like a header.
-FAILURES = frozenset({
+# What logs hold in place of a number. A line of these is a row, though it looks like a header.
+_FAILURES = frozenset({
     "timeout", "timed out", "time out", "timedout", "t/o", "to", "tle", "memout", "oom", "dnf",
     "fail", "failed", "error", "crash", "crashed", "killed", "unknown", "unsolved", "censored",
     "inf", "infinity",
 })  # fmt: skip
+_GNU_TIME_FAILURES = ("command exited", "command terminated")
 
 
 @attrs.frozen
@@ -79,16 +80,16 @@ def _try(
     width, regular = widths.most_common(1)[0] if widths else (len(rows[-1]), 0)
     rows = [split(line, separator, width) for line in lines]
 
-    header = _find_header(rows, numbers, width, wanted)
+    header = 0 if _is_numbered_header(rows) else _find_header(rows, numbers, width, wanted)
     names = [] if header is None else rows[header]
     if header is not None and separator in (SPACES, GAPS):
         names = _join_units(names)
     fits = len(names) == width
-    row_names = len(names) == width - 1 and width > 1 and _has_row_names(rows, header, separator)
+    body = slice(0 if header is None else header + 1, None)
+    row_names = 0 < len(names) == width - 1 and _has_row_names(lines[body], rows[body], separator)
     if row_names:
         names = ["", *names]
 
-    body = slice(0 if header is None else header + 1, None)
     with_digits = sum(any(map(str.isdigit, ln)) for ln in lines[body] if not is_comment(ln))
     score = (
         width > 1 or separator == "\t",
@@ -101,6 +102,12 @@ def _try(
         -width,
     )
     return score, Layout(separator, max(width, len(names)), header, names)
+
+
+def _is_numbered_header(rows: list[list[str]]) -> bool:
+    """pandas numbers columns that have no name from 0, and heads its index with a blank."""
+    numbered = ["", *map(str, range(len(rows[0]) - 1))]
+    return len(rows[0]) > 1 and rows[0] == numbered and all(row and row[0] for row in rows[1:])
 
 
 def _find_header(
@@ -118,7 +125,7 @@ def _find_header(
                 if data_like > 8 or looks_numeric(next(filter(None, row))):
                     break
             continue
-        names = {cell.casefold() for cell in row} - MISSING - FAILURES
+        names = {cell.casefold() for cell in row} - MISSING - _FAILURES
         if not known and _is_failed_row(row):
             continue
         fits = len(row) == width or (len(row) == width - 1 and len(names) > 1)
@@ -133,9 +140,11 @@ def _find_header(
 def _is_failed_row(row: list[str]) -> bool:
     """Whether a line with no number in it is a row all the same, such as ``a.cnf, timeout``."""
     cells = [cell.casefold() for cell in row if cell]
+    if " ".join(cells).startswith(_GNU_TIME_FAILURES):
+        return True
     if len(row) == 1 and cells:
-        return cells[0].split()[0] in FAILURES or bool(re.match(r"[<>~]?\s*[\d.]|#\S", cells[0]))
-    return any(cell in MISSING or cell in FAILURES - {"error", "to"} for cell in cells)
+        return cells[0].split()[0] in _FAILURES or bool(re.match(r"[<>~]?\s*[\d.]|#\S", cells[0]))
+    return any(cell in MISSING or cell in _FAILURES - {"error", "to"} for cell in cells)
 
 
 def _join_units(names: list[str]) -> list[str]:
@@ -148,13 +157,15 @@ def _join_units(names: list[str]) -> list[str]:
     return joined
 
 
-def _has_row_names(rows: list[list[str]], header: int | None, separator: str) -> bool:
+def _has_row_names(lines: Sequence[str], rows: list[list[str]], separator: str) -> bool:
     """R leaves the column of row names out of the header."""
-    if header is None:
+    first = [row[0] for row in rows if row]
+    if len(set(first)) < len(first):
         return False
-    body = rows[header + 1 :]
-    first = [row[0] for row in body if row]
-    counted = first == [str(n) for n in range(1, len(first) + 1)]
-    if separator == "," or len(rows[header]) == 1:  # "12,5" under one name is a decimal comma
-        return counted and len(first) > 4
-    return len(set(first)) == len(first) and all(row[-1] for row in body if row)
+    if all(line.startswith('"') for line in lines):
+        return True
+    if separator == ",":  # "12,5" under one name is a decimal comma
+        return len(first) > 4 and first == [str(n) for n in range(1, len(first) + 1)]
+    if len(rows[0]) == 2 and not all(map(str.isdecimal, first)):  # the one name may be a title
+        return False
+    return all(row[-1] for row in rows if row)

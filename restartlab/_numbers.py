@@ -20,9 +20,10 @@ _GROUPED = {
 }
 _OTHER_MARK = {",": ".", ".": ","}
 _PART = r"(\d+(?:[.,]\d+)?)"
-_CLOCK = re.compile(rf"(?:(\d+):)?(\d+):{_PART}()")
+# Days come as Slurm, pandas and Python write them: "1-", "1 days " and "1 day, ".
+_CLOCK = re.compile(rf"(?:(?:(\d+)(?:-| days?,? ))?(\d+):)?(\d+):{_PART}()")
 _UNITS = re.compile(
-    rf"(?:(\d+) ?h ?)?(?:(\d+) ?m(?:in)? ?(?=\d))?(?:{_PART} ?s(?:ecs?)?|{_PART} ?ms)"
+    rf"()(?:(\d+) ?h ?)?(?:(\d+) ?m(?:in)? ?(?=\d))?(?:{_PART} ?s(?:ecs?)?|{_PART} ?ms)"
 )
 _LONGEST = 400  # characters; the largest float, written out in full, has 309 digits
 
@@ -45,8 +46,9 @@ def seconds(cell: str) -> float | None:
     match = len(cell) < _LONGEST and (_CLOCK.fullmatch(cell) or _UNITS.fullmatch(cell))
     if not match:
         return None
-    hours, minutes, whole, milli = (float((p or "0").replace(",", ".")) for p in match.groups())
-    return 3600 * hours + 60 * minutes + whole + milli / 1000
+    parts = (float((part or "0").replace(",", ".")) for part in match.groups())
+    days, hours, minutes, whole, milli = parts
+    return 86400 * days + 3600 * hours + 60 * minutes + whole + milli / 1000
 
 
 def decimal_mark(cells: Sequence[str]) -> str | None:

@@ -7,6 +7,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral
 
 import attrs
 import numpy as np
@@ -67,8 +68,11 @@ class Table:
         """The one column with this name, or at this position counted from 0."""
         if isinstance(name, str):
             found = self.find(name)
+        elif isinstance(name, Integral):
+            width = len(self.names)
+            found = [int(name) % width] if -width <= name < width else []
         else:
-            found = [name % len(self.names)] if -len(self.names) <= name < len(self.names) else []
+            raise TypeError(f"a column is chosen by its name or its position, not by {name!r}")
         if len(found) > 1:
             raise self.error(
                 f"{len(found)} columns match {name!r}; give a position, one of {found}"
@@ -169,7 +173,10 @@ def read_table(
     body = _read_regular(lines, start, layout) or _read_any(lines, start, layout, source)
     cells, numbers, blocks = body
     if not cells:
-        raise TableError(f"{source}: there are no rows below the header on line {start}")
+        raise TableError(
+            f"{source}: there are no rows below the header on line {start}; "
+            "a row needs a number in a cell of its own"
+        )
     titles = {n + 1: split(lines[n], layout.separator) for n in sample[: layout.header or 0]}
     table = Table(
         source=source,

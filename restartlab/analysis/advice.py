@@ -9,7 +9,8 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from restartlab.analysis.estimate import check_amount, counted, figure
+from restartlab._checks import non_negative
+from restartlab.analysis.estimate import counted, figure
 from restartlab.analysis.runs import RunLengths, check_runs
 from restartlab.policies import Fixed, NoRestart
 from restartlab.policy import RestartPolicy
@@ -18,6 +19,7 @@ from restartlab.survival import Floats, kaplan_meier
 Verdict = Literal["restart", "no gain shown", "too few runs"]
 
 _FALSE_ALARM = 1 / 40
+_CAUTION = 0.75  # of the test's slack, in choosing the cutoff: about two standard errors
 _FEW_SOLVED = 10  # with fewer, the test could find only a huge gain, so its silence says little
 _ASSUMES = (
     "This assumes one problem and independent seeds: a log of different instances looks "
@@ -63,14 +65,15 @@ def advise(runs: RunLengths, restart_cost: float = 0.0) -> Advice:
     This is a one-sided total-time-on-test statistic. If restarts cannot help, successes come no
     faster early in a run than late. So it looks for a cutoff that keeps a larger share of the
     successes than of the cost, by more than chance allows at any cutoff (the
-    Dvoretzky-Kiefer-Wolfowitz bound).
+    Dvoretzky-Kiefer-Wolfowitz bound). If there is one, it advises the cutoff that gains most once
+    its count of successes is lowered by two standard errors.
 
     Args:
         runs: Independent runs of one problem, made without restarts.
         restart_cost: What starting an attempt costs, beyond the costs in ``runs``.
     """
     check_runs(runs)
-    restart_cost = check_amount("restart_cost", restart_cost)
+    restart_cost = non_negative("restart_cost", restart_cost)
     solved, tick = int(runs.solved.sum()), _tick(runs)
     if solved == 0:
         return _as_before(runs, tick)
@@ -80,19 +83,21 @@ def advise(runs: RunLengths, restart_cost: float = 0.0) -> Advice:
     cost = runs.cost + tick * ~runs.censored
     curve = kaplan_meier(cost, runs.solved) if tick else runs.curve
     spent = np.cumsum(curve.at_risk * np.diff(curve.times, prepend=0.0)) + restart_cost * len(runs)
-    cost_share = spent / spent[-1]
+    cost_share = np.maximum(spent / spent[-1], 1e-200)
     success_share = np.cumsum(curve.solved) / solved
     slack = math.sqrt(-math.log(_FALSE_ALARM) / (2 * solved))
-    least_gain = (success_share - slack) / np.maximum(cost_share, 1e-200)
-    best = int(np.argmax(np.where(curve.solved > 0, least_gain, -np.inf)))
-    if least_gain[best] <= 1:
+    if not np.any(success_share - slack > cost_share):
         return _as_before(runs, tick)
 
+    # The test's slack is as wide for a small share as for a half, so the cutoff that passes it
+    # best is far too long where success is rare. The root of a count has an even error.
+    cautious_share = np.maximum(np.sqrt(success_share) - _CAUTION * slack, 0.0) ** 2
+    best = int(np.argmax(cautious_share / cost_share))
     time = float(curve.times[best])
-    kept, paid = float(success_share[best]), max(float(cost_share[best]), 1e-200)
+    kept, paid = float(success_share[best]), float(cost_share[best])
     error = _log_ratio_error(np.minimum(cost, time) + restart_cost, cost + restart_cost)
-    low = max(1.0, float(least_gain[best]) * math.exp(-2 * error))
-    high = min(1.0, kept + slack) / paid
+    least, most = _share_limits(kept, slack)
+    low, high = max(1.0, least / paid * math.exp(-2 * error)), most / paid
     if tick:
         high = max(high, _gain_if_rounded_up(runs, time, tick, restart_cost, slack))
     high *= math.exp(2 * error)
@@ -101,6 +106,13 @@ def advise(runs: RunLengths, restart_cost: float = 0.0) -> Advice:
     cutoff = _as_cutoff(time, runs)
     text = _explain_gain(runs, cutoff, kept / paid, (low, high), float(spent[-1]) / solved)
     return Advice("restart", Fixed(cutoff), cutoff, kept / paid, (low, high), text)
+
+
+def _share_limits(share: float, slack: float) -> tuple[float, float]:
+    """Limits on a share of the successes: the test's, or a Poisson count's if those are closer."""
+    root = math.sqrt(share)
+    least = max(share - slack, max(root - slack, 0.0) ** 2)
+    return least, min(1.0, share + slack, (root + slack) ** 2)
 
 
 def _tick(runs: RunLengths) -> float:
@@ -130,7 +142,8 @@ def _gain_if_rounded_up(
     kept = float(np.mean(runs.cost[runs.solved] <= cutoff * (1 + 1e-9)))
     cost = np.maximum(runs.cost - tick * ~runs.censored, 0.0)
     paid = float(np.mean(np.minimum(cost, cutoff))) + restart_cost
-    return min(1.0, kept + slack) * (float(cost.mean()) + restart_cost) / paid if paid else 1.0
+    most = _share_limits(kept, slack)[1]
+    return most * (float(cost.mean()) + restart_cost) / paid if paid else 1.0
 
 
 def _log_ratio_error(top: Floats, bottom: Floats) -> float:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from restartlab.analysis.estimate import CannotTell, check_amount, figure
+from restartlab._checks import non_negative
+from restartlab.analysis.estimate import CannotTell, figure
 from restartlab.analysis.runs import RunLengths, check_runs
 from restartlab.analysis.schedule import as_cutoff, schedule
 from restartlab.policies import Fixed, Luby
@@ -92,7 +93,7 @@ def cost_curve(
         CannotTell: If no run was solved, or a cutoff is past the longest run, which was censored.
     """
     check_runs(runs)
-    restart_cost = check_amount("restart_cost", restart_cost)
+    restart_cost = non_negative("restart_cost", restart_cost)
     curve = runs.curve
     if cutoffs is None:
         if not runs.solved.any():
@@ -131,7 +132,7 @@ def _bounds(
 ) -> tuple[float, float]:
     check_runs(runs)
     policy = as_policy(policy)
-    restart_cost = check_amount("restart_cost", restart_cost)
+    restart_cost = non_negative("restart_cost", restart_cost)
     with np.errstate(over="ignore"):
         # A subclass may plan otherwise, so only these very classes take the closed forms.
         if type(policy) is Fixed:

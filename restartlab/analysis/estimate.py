@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import numbers
-
 
 class CannotTell(ValueError):
     """The runs do not settle the question: too few, too few solved, or censored too early.
@@ -51,10 +48,3 @@ def figure(value: float, digits: int = 3) -> str:
 def counted(count: int, noun: str) -> str:
     """``1 run``, ``2,000 runs``."""
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
-
-
-def check_amount(name: str, value: float) -> float:
-    """A cost that a user passed, as a float."""
-    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
-        raise ValueError(f"{name} must be a finite number, 0 or more, not {value!r}")
-    return float(value)

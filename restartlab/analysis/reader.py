@@ -3,35 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 import warnings
 from collections.abc import Mapping
 
-import attrs
 import numpy as np
 
-from restartlab._numbers import MISSING, looks_numeric, seconds
+from restartlab._checks import positive
+from restartlab._numbers import MISSING
 from restartlab._tables import Table, bare_name, quote, read_table
-from restartlab.analysis import status
-from restartlab.analysis.estimate import check_amount, counted
-from restartlab.analysis.runs import MAX_COST, RunLengths
+from restartlab.analysis import cost_column, status
+from restartlab.analysis.estimate import counted
+from restartlab.analysis.piles import PENALTY, pile_at_top
+from restartlab.analysis.runs import RunLengths
 from restartlab.analysis.status import Marker, Mask
 from restartlab.survival import Floats
-
-_COUNTS = (
-    "steps", "evaluations", "evals", "iterations", "iters", "generations", "flips", "conflicts",
-    "backtracks", "nodes", "epochs", "moves",
-)  # fmt: skip
-_TIMES = ("time", "runtime", "cputime", "walltime", "elapsed", "duration", "seconds", "secs", "ms")
-_COST_NAMES = ("cost", "runlength", *_COUNTS, *_TIMES)
-_LOSS_NAMES = frozenset({"loss", "rawy", "fitness", "objective", "best", "value", "f", "fx", "y"})
-_UNIT_WORDS = {
-    "seconds": ("s", "sec", "secs", "seconds"),
-    "milliseconds": ("ms", "msec", "millis", "milliseconds"),
-    "microseconds": ("us", "\u03bcs", "microseconds"),
-    "minutes": ("min", "mins", "minutes"),
-    "hours": ("h", "hours"),
-}
 
 
 def read_runs(
@@ -64,17 +49,19 @@ def read_runs(
     Raises:
         ValueError: If the file cannot be read for certain. The message gives the line and cause.
     """
-    if cutoff is not None and check_amount("cutoff", cutoff) == 0:
-        raise ValueError("cutoff must be over 0")
+    cutoff = None if cutoff is None else positive("cutoff", cutoff)
+    solved, ended = (m.item() if isinstance(m, np.generic) else m for m in (solved, ended))
     keys = [key for m in (solved, ended) if isinstance(m, Mapping) for key in m]
-    table = read_table(path, [cost, *keys, *_COST_NAMES, "status", "seed", "run"], decimal)
+    table = read_table(path, [cost, *keys, *cost_column.NAMES, "status", "seed", "run"], decimal)
+    table = cost_column.fold_shell_times(table)
     notes = []
     if table.suspects:
         notes.append(f"{_lines(table.suspects)}: passed over, as titles above the header")
 
-    column = _choose_cost(table) if cost is None else table.column(cost)
-    costs, stopped = _costs(table, column, cutoff)
-    _refuse_progress_log(table, column, costs)
+    column = cost_column.choose(table) if cost is None else table.column(cost)
+    costs, stopped = cost_column.read(table, column, cutoff)
+    cost_column.refuse_progress_log(table, column, costs)
+    notes += _note_numbered_header(table)
     statuses = status.status_columns(table, column)
 
     gave_up = np.zeros(len(table), dtype=np.bool_)
@@ -91,12 +78,16 @@ def read_runs(
         _check_marks(table, source, success, gave_up, blank & ~np.isnan(costs) & ~stopped)
         if ended is None:
             notes += _note_early_stops(table, source, costs, ~success & ~stopped)
+        if cutoff is None:
+            notes += _note_penalties(table, costs, success, ~success & ~gave_up)
     else:
         if cutoff is None:
             _refuse_unmarked_timeouts(table, costs[~stopped & ~gave_up], statuses)
         success = ~gave_up
         for source in statuses:
             notes += _heed_status(table, source, ~stopped & ~np.isnan(costs), success, gave_up)
+        if cutoff is not None:
+            _refuse_pile_under_cutoff(table, costs[success & ~stopped], cutoff)
         if statuses:
             blank = status.rows_where(table, statuses[0], MISSING)
 
@@ -113,83 +104,18 @@ def read_runs(
     for note in notes:
         warnings.warn(f"{table.source}, {note}", stacklevel=2)
     keep = ~no_result
-    unit = _unit(table, column, costs[keep])
+    unit = cost_column.unit(table, column, costs[keep])
     return RunLengths(
         costs[keep], (success & ~stopped)[keep], (gave_up & ~stopped)[keep], unit=unit
     )
 
 
-def _choose_cost(table: Table) -> int:
-    if len(table.names) == 1:
-        return 0
-    statuses = status.status_columns(table)
-    names = [bare_name(name) for name in table.names]
-    numeric = [
-        i
-        for i, cells in enumerate(table.columns)
-        if any(map(looks_numeric, cells[:1000]))
-        and names[i] not in status.ID_NAMES
-        and (names[i] or not any(names))
-    ]
-    likely = [
-        i for i in numeric if any(known in names[i] for known in _COST_NAMES if known != "ms")
-    ]
-    likely = [i for i in likely if names[i] not in status.TIMEOUT_NAMES and "limit" not in names[i]]
-    choices = likely or [i for i in numeric if i not in statuses]
-    split_numbers = table.separator == "," and len(names) == 2 and not any(names)
-    if len(choices) == 1 and not (split_numbers and len(numeric) == 2):
-        return choices[0]
-    hint = "; or, if each line is one number with a decimal comma, pass decimal=','"
-    example = f", as in cost={table.label(choices[0])}" if choices else ""
-    raise table.error(
-        f"say which column holds the cost{example}; {table.describe_columns()}"
-        + (hint if split_numbers else "")
-    )
-
-
-def _costs(table: Table, column: int, cutoff: float | None) -> tuple[Floats, Mask]:
-    """Each row's cost, NaN where it has none; and the rows that this column shows as stopped."""
-    cells = table.columns[column]
-    odd = {cell for cell in cells if not cell[:1].isdigit()}
-    words = {cell for cell in odd if status.TIMEOUT.match(cell.casefold())}
-    bounds = {cell for cell in odd if cell.startswith((">", "\u2265"))}
-    stopped = np.zeros(len(cells), dtype=np.bool_)
-    plain = table
-    if marked := words | bounds:
-        stopped[:] = [cell in marked for cell in cells]
-        columns = list(table.columns)
-        columns[column] = ["" if cell in words else cell.lstrip(">=\u2265 ") for cell in cells]
-        plain = attrs.evolve(table, columns=columns)
-    costs = plain.numbers(column)
-    if cutoff is not None:
-        costs[(costs >= cutoff) | (stopped & np.isnan(costs))] = cutoff
-        stopped |= costs == cutoff
-    if (bad := (costs < 0) | (costs > MAX_COST)).any():
-        raise table.cell_error(
-            column,
-            int(np.argmax(bad)),
-            f"is not a cost from 0 to {MAX_COST:g}; if it marks a timeout, write 'timeout' there "
-            "and pass cutoff=",
-        )
-    return costs, stopped
-
-
-def _refuse_progress_log(table: Table, column: int, costs: Floats) -> None:
-    """A log with a row for each improvement would pass for very many short runs."""
-    if not any(bare_name(name) in _LOSS_NAMES for name in table.names):
-        return
-    groupings = [table.blocks] + [
-        np.array(table.columns[i]) for name in ("run", "seed", "trial") for i in table.find(name)
-    ]
-    for group in groupings:
-        within = group[1:] == group[:-1]
-        rises = np.diff(costs)[within] > 0
-        if not within.all() and rises.size >= 8 and rises.mean() > 0.98:
-            raise table.error(
-                f"column {table.label(column)} rises through each group of rows, so these rows "
-                "show runs in progress, not a run each; read the file with "
-                "restartlab.adapters.read_traces, then use RunLengths.from_traces"
-            )
+def _note_numbered_header(table: Table) -> list[str]:
+    """pandas heads a column that has no name with 0, but writes a cost of 0 as 0.0."""
+    first, *rest = table.columns[0][:100]
+    if (table.names, first) != ([""], "0") or len(rest) < 5 or not all("." in c for c in rest):
+        return []
+    return [f"line {table.lines[0]}: read as a cost of 0; if it is a header, make it a word"]
 
 
 def _check_marks(table: Table, column: int, success: Mask, gave_up: Mask, blank: Mask) -> None:
@@ -226,12 +152,42 @@ def _refuse_unmarked_timeouts(table: Table, costs: Floats, statuses: list[int]) 
             f"{status.tally(table, column)}. Say which were solved, with "
             f"solved={status.suggestion(table, column)}, or solved=True if all were"
         )
-    if pile := status.pile_at_top(costs[~np.isnan(costs)]):
-        raise table.error(
-            f"{pile[0]:,} of {len(table):,} runs pile up at the largest cost, from {pile[1]:g}, "
-            "like timeouts. Pass cutoff= the limit at which runs were stopped (a timeout is often "
-            "logged as ten times that), or solved=True if all were solved"
+    if pile := pile_at_top(costs[~np.isnan(costs)]):
+        count, start = pile
+        sign = (
+            f"{count:,} of {len(table):,} runs pile up at the largest cost, from {start:g}"
+            if count > 1
+            else f"the largest cost, {start:g}, stands far above the rest"
         )
+        raise table.error(
+            f"{sign}, as timeouts do. Pass cutoff= the limit at which runs were stopped (a timeout "
+            "is often logged as ten times that), or solved=True if all were solved"
+        )
+
+
+def _refuse_pile_under_cutoff(table: Table, costs: Floats, cutoff: float) -> None:
+    """A run that is killed on the clock often logs a CPU time just under the limit."""
+    if np.any(costs > 0.9 * cutoff) and (pile := pile_at_top(costs[~np.isnan(costs)])):
+        count, start = pile
+        if start > 0.9 * cutoff:
+            raise table.error(
+                f"{count:,} of {len(table):,} runs pile up just under the cutoff, like timeouts. "
+                f"Pass cutoff={start!r}, or add solved=True if they were solved"
+            )
+
+
+def _note_penalties(table: Table, costs: Floats, success: Mask, censored: Mask) -> list[str]:
+    """Timeouts logged as ten times the cutoff would pass for runs that were followed so far."""
+    logged = costs[censored & ~np.isnan(costs)]
+    if not logged.size or logged.min() < logged.max() or success.sum() < 10:
+        return []
+    cutoff = logged[0] / PENALTY
+    if not cutoff / 2 < np.nanmax(costs[success], initial=0) <= cutoff:
+        return []
+    return [
+        f"{_lines(table.lines[censored].tolist())}: censored at {logged[0]:g}, though no run was "
+        f"solved after {cutoff:g}; if that is a penalty for a timeout, pass cutoff={cutoff:g}"
+    ]
 
 
 def _heed_status(table: Table, column: int, early: Mask, success: Mask, gave_up: Mask) -> list[str]:
@@ -247,6 +203,11 @@ def _heed_status(table: Table, column: int, early: Mask, success: Mask, gave_up:
         if kind == "ended":
             gave_up |= rows & success
         success &= ~rows
+    if len(kept := status.rival_words(table, column, success & early)) > 1:
+        notes.append(
+            f"column {table.label(column)}: runs under the cutoff are all read as solved, whether "
+            f"{' or '.join(map(quote, kept[:5]))}; pass solved= to say otherwise"
+        )
     return notes
 
 
@@ -258,19 +219,6 @@ def _refuse_absent(table: Table, column: int, absent: Mask) -> None:
         raise table.cell_error(
             column, row, f"is not a cost; {fix} cutoff= the limit at which runs were stopped"
         )
-
-
-def _unit(table: Table, column: int, costs: Floats) -> str:
-    words: list[str] = re.findall(r"[^\W\d_]+", table.names[column].casefold())
-    if any(seconds(cell) is not None for cell in table.columns[column][:20]):
-        return "seconds"
-    for unit, spellings in _UNIT_WORDS.items():
-        if words and words[-1] in spellings:
-            return unit
-    if count := next((word for word in words if word in _COUNTS), None):
-        return count
-    timed = any(word in _TIMES for word in words) or np.any(costs != np.floor(costs))
-    return "time units" if timed else "steps"
 
 
 def _lines(numbers: list[int]) -> str:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Literal
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from restartlab.analysis.estimate import CannotTell, Estimate, check_amount, counted, figure
+from restartlab._checks import non_negative, real
+from restartlab.analysis.estimate import CannotTell, Estimate, counted, figure
 from restartlab.attempt import Outcome
 from restartlab.survival import (
     Floats,
@@ -42,7 +43,7 @@ class RunLengths:
     describe the solved runs alone. Print it for a summary.
 
     Args:
-        cost: What each run spent, as counts or seconds.
+        cost: What each run spent, as counts, seconds, or numpy's or pandas's durations.
         solved: Whether each run solved the problem, or one flag for all.
         ended: Whether each unsolved run gave up by itself, and so would never have succeeded.
         unit: What cost counts, for text and axes. It defaults to ``"steps"`` if every cost is
@@ -67,6 +68,8 @@ class RunLengths:
         *,
         unit: str | None = None,
     ) -> None:
+        if getattr(getattr(cost, "dtype", None), "kind", None) == "m":  # durations
+            cost, unit = np.asarray(cost) / np.timedelta64(1, "s"), "seconds"
         costs = _costs(cost)
         successes = _flags("solved", solved, costs.size)
         gave_up = _flags("ended", False if ended is None else ended, costs.size)
@@ -105,6 +108,10 @@ class RunLengths:
 
     def __len__(self) -> int:
         return self.cost.size
+
+    def __reduce__(self) -> tuple[Callable[..., RunLengths], tuple[object, ...]]:
+        # Without the cached curve, which is several times the size of the runs.
+        return functools.partial(type(self), unit=self.unit), (self.cost, self.solved, self.ended)
 
     def __repr__(self) -> str:
         return f"<RunLengths: {self._counts()}; up to {figure(self.longest)} {self.unit}>"
@@ -154,7 +161,7 @@ class RunLengths:
         Raises:
             CannotTell: If ``cost`` is past the longest run, and that run was censored.
         """
-        success = self.success_within(cost, confidence)
+        success = self.success_within(real("cost", cost), confidence)
         return Estimate(1 - success, 1 - success.interval[1], 1 - success.interval[0])
 
     def success_within(self, budget: float, confidence: float = 0.95) -> Estimate:
@@ -183,7 +190,7 @@ class RunLengths:
         Raises:
             CannotTell: If the runs were censored before that share was solved.
         """
-        if not 0 < share <= 1:
+        if not 0 < real("share", share) <= 1:
             raise ValueError(f"share must be over 0 and at most 1, such as 0.9, not {share!r}")
         curve = self.curve
         share *= 1 - 1e-9  # a product of fractions may fall a hair short of the exact share
@@ -221,6 +228,8 @@ class RunLengths:
             )
         mean = float(curve.spent_at(cutoff))
         margin = normal_quantile(confidence) * curve.spent_error(cutoff)
+        if margin == 0:  # runs that all agree show no spread, but do not rule it out
+            return Estimate(mean, mean * float(unanimous_limit(len(self), confidence)), cutoff)
         return Estimate(mean, max(0.0, mean - margin), min(cutoff, mean + margin))
 
     def expected_running_time(self) -> float:
@@ -255,8 +264,8 @@ class RunLengths:
         return float(np.mean(squares**2) / np.mean(squares) ** 2)
 
     def _is_unknown(self, name: str, cost: float) -> bool:
-        if cost != math.inf:
-            check_amount(name, cost)
+        if real(name, cost) != math.inf:
+            non_negative(name, cost)
         return bool(cost > self.curve.times[-1] and self.curve.running[-1] > 0)
 
     def _horizon(self) -> str:

@@ -1,8 +1,8 @@
-"""Which rows of a log were solved: flags, status words, and signs of unmarked timeouts."""
+"""Which rows of a log were solved: by flags, status words or exit codes."""
 
 from __future__ import annotations
 
-import math
+import itertools
 import re
 import unicodedata
 from collections import Counter
@@ -11,9 +11,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from restartlab._numbers import MISSING
+from restartlab._numbers import MISSING, looks_numeric
 from restartlab._tables import Table, bare_name, quote
-from restartlab.survival import Floats
 
 Word = str | int | bool
 Marker = (
@@ -25,31 +24,37 @@ Marker = (
 Mask = NDArray[np.bool_]
 
 _WHOLE = re.compile(r"-?\d{1,3}[.,]\d*0(e[-+]?\d{1,2})?")
-_TRUE = frozenset({"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero"})
-_FALSE = frozenset({"0", "false", "f", "no", "n", "falsch", "faux", "falso"})
+_TRUE = frozenset({"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "ja", "oui"})
+_FALSE = frozenset({"0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "non"})
 TIMEOUT = re.compile(
     r"(timed?[ _-]?(out|limit)|t/?o|tle|cutoff|censored"
-    r"|dnf|killed|unsolved|indet\w*|\+?inf(inity)?)\b"
+    r"|dnf|killed|unsolved|indet\w*|max[ _-]?(iter|eval|step|gen|time)\w*|\+?inf(inity)?)\b"
 )
-FAILURE = re.compile(
+_FAILURE = re.compile(
     r"(error|fail\w*|crash\w*|abort\w*|unknown|memout|oom|out of memory|segfault)\b"
 )
 
-SUCCESS_NAMES = frozenset({"solved", "success", "successful", "ok", "found", "converged", "event"})
+_SUCCESS_NAMES = frozenset({"solved", "success", "successful", "ok", "found", "converged", "event"})
 TIMEOUT_NAMES = frozenset({"timeout", "timedout", "censored", "failed", "unsolved"})
-STATUS_NAMES = SUCCESS_NAMES | TIMEOUT_NAMES | {
+_STATUS_NAMES = _SUCCESS_NAMES | TIMEOUT_NAMES | {
     "status", "runstatus", "outcome", "result", "state", "verdict", "exit", "exitcode",
     "exitstatus", "returncode", "rc", "ended",
 }  # fmt: skip
+_STATUS_PARTS = ("status", "solved", "success", "exit", "terminat", "reason", "timedout")
+_EXIT_NAMES = ("exit", "return", "rc")
+# As `timeout` and the shell report a kill; and as SAT solvers report an answer.
+_KILLED = frozenset({"124", "137", "143", "-9", "-15"})
+_ANSWERED = frozenset({"10", "20"})
+_ANSWERS = _ANSWERED | {"sat", "unsat", "satisfiable", "unsatisfiable"}
 ID_NAMES = frozenset({"run", "runid", "seed", "id", "index", "trial", "rep", "repetition", "no"})
 
 
 def word(cell: object) -> str:
     """A status as it is compared: in any case, and with ``1.0`` the same as ``1``."""
     text = unicodedata.normalize("NFKC", str(cell)).strip().casefold()
-    return (
-        f"{float(text.replace(',', '.')):g}" if _WHOLE.fullmatch(text) else text.removesuffix(".")
-    )
+    if _WHOLE.fullmatch(text):
+        return f"{float(text.replace(',', '.')):g}"
+    return text.removeprefix("s ").removesuffix(".")  # SAT solvers print "s UNKNOWN"
 
 
 def rows_where(table: Table, column: int, words: Iterable[str]) -> Mask:
@@ -62,6 +67,11 @@ def rows_where(table: Table, column: int, words: Iterable[str]) -> Mask:
 def words_of(table: Table, column: int) -> set[str]:
     """The distinct words of a column, blanks aside."""
     return set(map(word, set(table.columns[column]))) - MISSING
+
+
+def _name(table: Table, column: int) -> str:
+    """A column's name as statuses are known by: ``is_solved`` is ``solved``."""
+    return bare_name(re.sub(r"(?i)^(is|was|has)[ _.]", "", table.names[column]))
 
 
 def _repeats(table: Table, column: int) -> bool:
@@ -84,11 +94,14 @@ def resolve(table: Table, argument: str, marker: Marker) -> tuple[int, Mask]:
         ((name, words),) = marker.items()
         column = table.column(name)
         return column, rows_where(table, column, _spellings(words))
-    if isinstance(marker, int) or (isinstance(marker, str) and table.find(marker)):
-        column = table.column(marker)
+    is_position = isinstance(marker, int) and marker < len(table.names)
+    if isinstance(marker, (int, str)) and (is_position or table.find(str(marker))):
+        column = table.column(marker if is_position else str(marker))
         return column, _flags(table, column, argument)
 
-    given = [marker] if isinstance(marker, str) else list(marker)
+    given = (
+        list(marker) if isinstance(marker, Iterable) and not isinstance(marker, str) else [marker]
+    )
     if len(given) == 2 and isinstance(given[0], str) and table.find(given[0]):
         column = table.column(given[0])
         if word(given[0]) not in words_of(table, column):
@@ -97,7 +110,7 @@ def resolve(table: Table, argument: str, marker: Marker) -> tuple[int, Mask]:
     wordy = [i for i in range(len(table.names)) if _repeats(table, i)]
     holding = [i for i in wordy if words_of(table, i) & wanted]
     if len(holding) > 1:
-        holding = [i for i in holding if bare_name(table.names[i]) in STATUS_NAMES] or holding
+        holding = [i for i in holding if _name(table, i) in _STATUS_NAMES] or holding
     if len(holding) > 1:
         raise table.error(
             f"{argument}={marker!r} is found in columns {', '.join(map(table.label, holding))}; "
@@ -123,7 +136,12 @@ def _spellings(words: Word | Iterable[Word]) -> set[str]:
 
 
 def _flags(table: Table, column: int, argument: str) -> Mask:
-    if argument == "solved" and bare_name(table.names[column]) in TIMEOUT_NAMES:
+    if _name(table, column).startswith(_EXIT_NAMES):
+        raise table.error(
+            f"column {table.label(column)} holds exit codes, not flags: {tally(table, column)}; "
+            f"name the codes that mean {argument}, as in {argument}={{{table.label(column)}: [0]}}"
+        )
+    if argument == "solved" and _name(table, column) in TIMEOUT_NAMES:
         raise table.error(
             f"column {table.label(column)} marks the runs that were not solved; "
             f"pass solved={{{table.label(column)}: False}}"
@@ -141,10 +159,10 @@ def _flags(table: Table, column: int, argument: str) -> Mask:
 def suggestion(table: Table, column: int) -> str:
     """What to pass as ``solved=`` for this status column, as far as its cells show."""
     label, words = table.label(column), words_of(table, column)
-    name = bare_name(table.names[column])
-    if words <= _TRUE | _FALSE and not name.startswith(("exit", "return", "rc")):
+    name = _name(table, column)
+    if words <= _TRUE | _FALSE and not name.startswith(_EXIT_NAMES):
         return f"{{{label}: False}}" if name in TIMEOUT_NAMES else label
-    failed = {w for w in words if TIMEOUT.match(w) or FAILURE.match(w)} | MISSING
+    failed = {w for w in words if TIMEOUT.match(w) or _FAILURE.match(w)} | _KILLED | MISSING
     cells = Counter(table.columns[column]).most_common()
     good = [cell for cell, _ in cells if word(cell) not in failed]
     return f"{{{label}: {quote(good[0]) if len(good) == 1 else '[...]'}}}"
@@ -153,20 +171,31 @@ def suggestion(table: Table, column: int) -> str:
 def status_columns(table: Table, cost: int | None = None) -> list[int]:
     """The columns that seem to say how a run stopped, by name first and then by content."""
     named, others = [], []
-    for column, name in enumerate(map(bare_name, table.names)):
+    for column in range(len(table.names)):
+        name = _name(table, column)
         if column == cost or name in ID_NAMES or not _repeats(table, column):
             continue
         words = words_of(table, column)
         flags = words <= _TRUE | _FALSE
         if name in TIMEOUT_NAMES and not flags and all(w[0].isdigit() for w in words):
             continue  # the time limit itself
-        if words and (name in STATUS_NAMES or name.endswith("status")):
-            named.append(column)
-        elif (flags and words & _TRUE and words & _FALSE) or any(
-            TIMEOUT.fullmatch(w) or FAILURE.fullmatch(w) for w in words
+        hinted = len(words) <= 8 and (flags or not all(map(looks_numeric, words)) or "exit" in name)
+        if words and (
+            name in _STATUS_NAMES
+            or name.endswith("status")
+            or (hinted and any(part in name for part in _STATUS_PARTS))
         ):
+            named.append(column)
+        elif (flags and words & _TRUE and words & _FALSE) or _tell_of_failure(words, name):
             others.append(column)
     return named + others
+
+
+def _tell_of_failure(words: set[str], name: str) -> bool:
+    """Whether a column holds a word for a failure or, having no name, looks like exit codes."""
+    if not name and len(words) > 1 and words <= _KILLED | _ANSWERED | {"0", "1"}:
+        return bool(words & _KILLED or "0" in words)
+    return any(TIMEOUT.fullmatch(w) or _FAILURE.fullmatch(w) for w in words)
 
 
 def unexplained(table: Table, column: int) -> Mask:
@@ -177,39 +206,15 @@ def unexplained(table: Table, column: int) -> Mask:
 
 def stated_failures(table: Table, column: int) -> tuple[Mask, Mask]:
     """The rows that a status column plainly calls timed out, and those that it calls failed."""
-    words, name = words_of(table, column), bare_name(table.names[column])
-    stopped = {w for w in words if TIMEOUT.match(w)}
+    words, name = words_of(table, column), _name(table, column)
+    stopped = {w for w in words if TIMEOUT.match(w)} | _KILLED
     if words <= _TRUE | _FALSE:
-        stopped |= _FALSE if name in SUCCESS_NAMES else _TRUE if name in TIMEOUT_NAMES else set()
-    failed = filter(FAILURE.match, words)
+        stopped |= _FALSE if name in _SUCCESS_NAMES else _TRUE if name in TIMEOUT_NAMES else set()
+    failed = filter(_FAILURE.match, words)
     return rows_where(table, column, stopped), rows_where(table, column, failed)
 
 
-def pile_at_top(cost: Floats) -> tuple[int, float] | None:
-    """How many runs pile up at the largest cost, and from where; None if the top thins out."""
-    ordered = np.sort(cost)
-    if ordered.size < 3 or ordered[-1] < 1e-300:
-        return None
-
-    def between(low: float, high: float) -> int:
-        return int(np.diff(np.searchsorted(ordered, [low, high], side="right"))[0])
-
-    top = ordered[-1]
-    windows = [(top * 0.999, top, 3), (top * 0.98, top, 3)]
-    # Timers overshoot, now and then by a lot: then most of the pile lies at its lower edge.
-    edges = ordered[ordered > top / 2] * (1 - 1e-9)
-    starts = np.searchsorted(ordered, edges)
-    piles = np.searchsorted(ordered, edges * 1.02) - starts
-    densest = int(np.argmax(piles * (2 * piles >= ordered.size - starts)))
-    if ordered[0] < edges[densest] / 2:
-        windows.append((edges[densest], edges[densest] * 1.02, 4))
-
-    for low, high, least in windows:
-        spans = (4 * (high - low), low / 10)  # the density just below, at two scales
-        expected = max(between(low - span, low) * ((high - low) / span) for span in spans)
-        under = between(-1, low)
-        if under and (nearest := ordered[under - 1]) >= low / 2:  # coarse counts tie anyway
-            expected = max(expected, between(np.nextafter(nearest, 0), nearest) - 1)
-        if between(low, high) >= least + expected + 4 * math.sqrt(expected):
-            return ordered.size - under, float(ordered[under])
-    return None
+def rival_words(table: Table, column: int, rows: Mask) -> list[str]:
+    """The distinct statuses of these rows, other than a SAT solver's two answers."""
+    words = set(map(word, set(itertools.compress(table.columns[column], rows.tolist())))) - MISSING
+    return [] if words <= _ANSWERS else sorted(words)

@@ -11,6 +11,7 @@ import warnings
 
 import numpy as np
 
+from restartlab._checks import real
 from restartlab.analysis.estimate import CannotTell, counted
 from restartlab.analysis.runs import RunLengths, check_runs
 from restartlab.survival import Floats
@@ -52,7 +53,7 @@ def tail_regression(runs: RunLengths, fraction: float = 0.1) -> float:
 def _log_tail(runs: RunLengths, fraction: float) -> tuple[Floats, int]:
     """The logarithms of the threshold and of the solved costs above it; and the censored count."""
     check_runs(runs)
-    if not 0 < fraction < 1:
+    if not 0 < real("fraction", fraction) < 1:
         raise ValueError(f"fraction must lie between 0 and 1, such as 0.1, not {fraction!r}")
     solved, censored = runs.cost[runs.solved], runs.cost[runs.censored]
     size = min(round(fraction * solved.size), solved.size - 1)

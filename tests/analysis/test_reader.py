@@ -38,6 +38,9 @@ SAME_THREE_RUNS = {
     "quoted decimal commas": 'time,ok\n"0,5",1\n1200,0\n"12,25",1\n',
     "R csv": '"","time","ok"\n"1",0.5,TRUE\n"2",1.2e+03,FALSE\n"3",12.25,TRUE\n',
     "R table": '"time" "ok"\n"1" 0.5 TRUE\n"2" 1200 FALSE\n"3" 12.25 TRUE\n',
+    "R table, commas": '"time","ok"\n"2",0.5,TRUE\n"7",1200,FALSE\n"9",12.25,TRUE\n',
+    "pandas durations": ",time,ok\n0,0 days 00:00:00.5,1\n1,0 days 00:20:00,0\n2,0:12.25,1\n",
+    "Slurm": "Time      OK\n------ ---\n00:00.5  ja\n0-00:20:00  nein\n00:12.25  ja\n",
     "R print": "     time    ok\n1    0.50  TRUE\n2 1200.00 FALSE\n3   12.25  TRUE\n",
     "R tabs": "time\tok\na\t0.5\tT\nb\t1200\tF\nc\t12.25\tT\n",
     "numpy": "# made by a script\n# time ok\n5.0e-01 1.0e+00\n1.2e+03 0.0e+00\n12.25 1.0e+00\n",
@@ -69,10 +72,25 @@ def test_every_form_reads_the_same(read, form):
         "My runs\nseconds\n1.5\n0\n20",
         "t\n1,5\n0\n20",
         "1,5\n0\n20",
+        '"x"\n"2" 1.5\n"4" 0\n"9" 20\n',
+        "time\n2 1.5\n4 0\n9 20\n",
+        ",0\n0,1.5\n1,0.0\n2,20.0\n",
+        "timestamp,t\n1700000000,1.5\n1700000002,0\n1700000003,20\n",
     ],
 )
 def test_one_number_a_line(read, text):
     assert rows(read(text)) == [(1.5, "solved"), (0, "solved"), (20, "solved")]
+
+
+def test_a_column_that_numbers_the_rows_is_no_cost(read):
+    assert read("1 7\n2 3\n3 8\n4 1\n5 2\n").cost.tolist() == [7, 3, 8, 1, 2]
+
+
+def test_the_shells_three_times_make_one_run(read):
+    text = "".join(f"\nreal\t{t}m1.500s\nuser\t{t}m1.250s\nsys\t0m0.004s\n" for t in (0, 2))
+    assert rows(read(text)) == [(1.5, "solved"), (121.5, "solved")]
+    assert rows(read(text, cost="user", cutoff=120)) == [(1.25, "solved"), (120, "censored")]
+    assert read("real 1.5\nuser 1.2\nsys 0.0\n").unit == "seconds"
 
 
 STATUS = "seed,flips,status,exit,timed_out\n1,5,SAT,10,0\n2,90,timeout,0,1\n3,7,Unsat,20,0\n"
@@ -95,6 +113,12 @@ def test_ways_to_name_success(read, solved):
     assert runs.unit == "flips"
 
 
+def test_numpy_scalars_and_a_lone_exit_code_serve_as_arguments(read):
+    runs = read(STATUS, cost=np.int64(1), solved=np.int64(10), ended=20, cutoff=np.float32(60))
+    assert rows(runs) == [(5, "solved"), (60, "censored"), (7, "ended")]
+    assert read(STATUS, solved=np.True_).solved.all()
+
+
 def test_runs_that_gave_up(read):
     assert rows(read(STATUS, solved="sat", ended="unsat"))[2] == (7, "ended")
     with pytest.warns(UserWarning, match="line 4: stopped early with a status such as 'Unsat'"):
@@ -113,6 +137,46 @@ def test_a_failure_under_the_cutoff_is_no_success(read):
     with pytest.warns(UserWarning, match="line [34]: under the cutoff"):
         runs = read("time,status\n3,ok\n59.9,TIMEOUT\n2,ERROR (memory)\n", cutoff=60)
     assert rows(runs) == [(3, "solved"), (59.9, "censored"), (2, "ended")]
+
+
+@pytest.mark.parametrize("text", ["t,is_solved\n3,True\n59.9,False\n", "t,exit\n3,0\n59.9,124\n"])
+def test_flags_and_exit_codes_are_heeded_under_the_cutoff(read, text):
+    with pytest.warns(UserWarning, match="line 3: under the cutoff"):
+        assert rows(read(text, cutoff=60)) == [(3, "solved"), (59.9, "censored")]
+
+
+def test_unknown_statuses_under_the_cutoff_are_named(read):
+    with pytest.warns(UserWarning, match="all read as solved, whether 'feasible' or 'optimal'"):
+        read("time,status\n3,OPTIMAL\n59.9,FEASIBLE\n", cutoff=60)
+    assert read("time,status\n3,SAT\n4,UNSAT\n", cutoff=60).solved.all()
+
+
+SOLVED_TIMES = [f"{cost:.3f}" for cost in np.geomspace(0.123, 47, 30)]
+
+
+@pytest.mark.parametrize("timeouts", [["600"], ["600", "600"], ["60", "60"]])
+def test_one_or_two_round_timeouts_are_refused(read, timeouts):
+    with pytest.raises(TableError, match="as timeouts do"):
+        read("\n".join(SOLVED_TIMES + timeouts))
+    assert read("\n".join([*SOLVED_TIMES, "612.345"])).solved.all()
+
+
+def test_timeouts_just_under_the_cutoff_are_refused(read):
+    text = "\n".join([*SOLVED_TIMES, "59.97", "59.95", "59.98", "59.96"])
+    with pytest.raises(TableError, match=r"just under the cutoff.*cutoff=59\.95"):
+        read(text, cutoff=60)
+    assert read(text, cutoff=59.95).censored.sum() == 4
+
+
+def test_a_penalty_is_not_taken_in_silence_for_a_cost(read):
+    text = "\n".join(["time,status", *(f"{t},ok" for t in SOLVED_TIMES), "600,timeout"])
+    with pytest.warns(UserWarning, match="line 32: censored at 600.*cutoff=60"):
+        read(text, solved="ok")
+
+
+def test_a_zero_that_may_be_a_header_is_named(read):
+    with pytest.warns(UserWarning, match="line 1: read as a cost of 0"):
+        read("\n".join(["0", *SOLVED_TIMES]))
 
 
 def test_a_row_that_is_left_out_is_named(read):
@@ -179,6 +243,13 @@ PROGRESS = "".join(
         ("run\tsteps\n1\t1,234\n2\t567\n", {}, "line 2: '1,234' .* decimal="),
         ("run;steps\n1;1.234\n2;56.700\n", {}, "line 2: '1.234' .* decimal="),
         ("1,5\n2,25\n", {}, "decimal=','"),
+        ("1,5\n2,25\n3,1\n4,75\n5,2\n", {}, "decimal=','"),
+        ("Command exited with non-zero status 124\n60.00\n1.5\n", {}, "line 1: 'Command exited"),
+        ("real 1.5\nuser 1.2\nsys 0.0\nreal 2.5\nsys 0.0\n", {}, "line 5: .* in threes"),
+        ("7 1.5 0\n9 60 124\n", {"cost": 1}, r"solved=\{2: '0'\}"),
+        ("1.5\ts SATISFIABLE\n60\ts UNKNOWN\n", {}, "column 1 seems to say how"),
+        ("t,termination\n5,converged\n9,stalled\n", {}, "column 'termination' seems"),
+        ("t,exit\n5,0\n9,1\n", {"solved": "exit"}, "exit codes, not flags"),
         (PROGRESS, {}, "read_traces"),
     ],
 )
@@ -213,7 +284,8 @@ def test_whatever_a_csv_writer_saves_is_read_back(read, table, separator, title)
 
 
 PIECES = [*'\n\n\n,;\t |"#-.:>\x00\x1a\xa0²٣', "  ", "---", "time", "ok", "status", "timeout", "NA"]
-PIECES += ["1", "0", "2.5", "1,234", "1e999", "5s", "total", "run", "loss"]
+PIECES += ["1", "0", "2.5", "1,234", "1e999", "5s", "total", "run", "loss", "exit", "124", ",0"]
+PIECES += ["real 1\nuser 1\nsys 1\n", "1-0:0:1"]
 OPTIONS = [{}, {"cutoff": 2}, {"solved": "ok"}, {"cost": 0, "solved": True}, {"ended": "timeout"}]
 OPTIONS += [{"cost": "time", "solved": {1: 1}, "decimal": ","}, {"cost": -1, "solved": 0}]
 

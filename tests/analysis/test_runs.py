@@ -192,3 +192,27 @@ def test_any_sample_gives_a_proper_curve(runs):
     assert "nan" not in str(runs)
     if not runs.censored.any():
         assert runs.restricted_mean() == pytest.approx(runs.cost.mean())
+
+
+def test_durations_are_read_as_seconds():
+    runs = RunLengths(np.array([1500, 2000], dtype="timedelta64[ms]"), True)
+    assert (runs.cost.tolist(), runs.unit) == ([1.5, 2], "seconds")
+
+
+def test_a_pickle_leaves_the_curve_behind_and_stays_frozen():
+    runs = RunLengths(np.arange(1000), True, unit="flips")
+    size = len(pickle.dumps(runs))
+    runs.median()
+    copy = pickle.loads(pickle.dumps(runs))
+    assert (copy, copy.cost.flags.writeable, len(pickle.dumps(runs))) == (runs, False, size)
+
+
+def test_runs_that_agree_do_not_make_their_mean_certain():
+    few, many = (RunLengths([5] * size, True).restricted_mean() for size in (1, 100))
+    assert few.interval[0] < 1 < 4.5 < many.interval[0] < 5
+
+
+@pytest.mark.parametrize("method", ["survival", "success_within", "quantile", "restricted_mean"])
+def test_an_array_in_place_of_a_number_is_named(method):
+    with pytest.raises(TypeError, match="must be a number, not array"):
+        getattr(TWO_CENSORED, method)(np.array([0.5, 1]))
