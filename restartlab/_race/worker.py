@@ -90,7 +90,6 @@ def serve(line: Connection, lifeline: Connection, job: Job | None, until: Predic
         os.setpgid(0, 0)
         signal.signal(signal.SIGTTOU, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-        kill_on_hang_up(lifeline.fileno(), os.getpid())
     threading.Thread(target=_outlive_nothing, args=(lifeline,), daemon=True).start()
     gc.freeze()  # collecting would copy the pages that are shared with the caller
     np.random.seed()  # noqa: NPY002 (or forked workers that draw from it would all be alike)
@@ -98,6 +97,10 @@ def serve(line: Connection, lifeline: Connection, job: Job | None, until: Predic
         if job is None:
             job = worker.receive_job()
         if job is not None:
+            # Killed outright, a worker could orphan a program that it has only just started.
+            # One that waits on programs always hears the hang-up, and ends them in good order.
+            if not hasattr(job.searcher, "argv"):
+                kill_on_hang_up(lifeline.fileno(), os.getpid())
             worker.work(job)
     _end()
 
