@@ -4,6 +4,7 @@ import importlib
 from types import ModuleType
 
 from restartlab._extras import RestartWarning
+from restartlab._version import __version__ as __version__
 from restartlab.attempt import Attempt, Cost, Deferred, Gains, Outcome, Report
 from restartlab.budget import Budget
 from restartlab.limit import Limit, Progress, Stall
@@ -15,8 +16,6 @@ from restartlab.runner import Runner
 from restartlab.searcher import Searcher
 from restartlab.start import Start
 from restartlab.tracker import Tracker
-
-__version__ = "0.1.0"
 
 __all__ = [
     "Attempt",
