@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from restartlab.attempt import Attempt, Cost, Gains, Outcome, Report, built
-from restartlab.budget import Budget
+from restartlab.budget import STEPS_TO_FIRST_EVALUATION, Budget
 from restartlab.ledger import Ledger
 from restartlab.limit import Limit, round_up
 from restartlab.result import Result, Stop
@@ -16,6 +16,9 @@ from restartlab.start import Start
 
 _SOLVED = Outcome.SOLVED
 _UNLIMITED = Limit()
+_set_steps, _set_stalls, _set_until, _set_evaluations, _set_seconds = (
+    getattr(Limit, field.name).__set__ for field in attrs.fields(Limit)
+)
 _CRUMB = 1e-9  # fractions that add up to the budget may leave this much, by rounding
 _RUN_ENDS: dict[Outcome, Stop] = {
     Outcome.SOLVED: "solved",
@@ -73,6 +76,8 @@ class Account:
             steps = left
         evaluations, seconds = limit.evaluations, limit.seconds
         if self._most_evaluations is not None:
+            if not self.evaluations:
+                self._refuse_uncounted()
             evaluations = min(evaluations or 2**63, self._most_evaluations - self.evaluations)
             if evaluations <= 0:
                 return None
@@ -82,9 +87,21 @@ class Account:
                 return None
         if steps is limit.steps and evaluations is limit.evaluations and seconds is limit.seconds:
             return limit
-        return Limit(
-            steps, stalls=limit.stalls, until=limit.until, evaluations=evaluations, seconds=seconds
-        )
+        bounded = object.__new__(Limit)  # all is checked already, and this is once an attempt
+        _set_steps(bounded, steps)
+        _set_stalls(bounded, limit.stalls)
+        _set_until(bounded, limit.until)
+        _set_evaluations(bounded, evaluations)
+        _set_seconds(bounded, seconds)
+        return bounded
+
+    def _refuse_uncounted(self) -> None:
+        only_budget = self._most_steps == math.inf and self._deadline is None
+        if only_budget and (self.steps >= STEPS_TO_FIRST_EVALUATION or len(self.ledger) >= 1000):
+            raise ValueError(
+                f"this run could never spend its budget of evaluations, as {self.steps:,} steps "
+                "have counted none: score candidates with problem.evaluate, or budget in steps"
+            )
 
     def unreserved(self, under_way: list[Limit]) -> Limit | None:
         """What is left if the attempts under way spend all that they may; None if nothing is."""

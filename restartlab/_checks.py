@@ -42,6 +42,8 @@ def above_one(name: str, value: Any) -> float:
 
 def whole(name: str, value: Any, least: int = 1) -> int:
     """An integer, which may be written as a float such as 1e6."""
+    if type(value) is int and value >= least:
+        return value
     allowed = f"a whole number, {least} or more"
     return int(_within(name, value, allowed, lambda x: least <= x < math.inf and x == int(x)))
 

@@ -6,6 +6,10 @@ from restartlab._checks import optional, positive, whole
 from restartlab.attempt import plain
 
 
+# A searcher that has counted no evaluation in this many steps is taken never to count any.
+STEPS_TO_FIRST_EVALUATION = 100_000
+
+
 @attrs.frozen
 class Budget:
     """What a run may spend. It stops at the first of these to run out.

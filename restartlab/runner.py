@@ -7,7 +7,7 @@ import attrs
 
 from restartlab._account import Account, not_a_report, salvaged
 from restartlab._caught import attach
-from restartlab._checks import checked, real, whole
+from restartlab._checks import checked, real, whole, whole_between
 from restartlab._progress import RunBar
 from restartlab._repeats import EndlessWatch, RepeatWatch
 from restartlab.attempt import Attempt, Outcome, Report
@@ -92,9 +92,7 @@ class Runner:
         """
         seed = given_or_drawn(seed)
         if type(workers) is not int or workers != 1:
-            workers = whole("workers", workers)
-            if workers > _MOST_WORKERS:
-                raise ValueError(f"workers must be at most {_MOST_WORKERS:,}, not {workers:,}")
+            workers = whole_between("workers", workers, 1, _MOST_WORKERS)
         given, problem = problem, self.searcher.prepare(problem)
         if problem.target is not None:
             real("the problem's target", problem.target)

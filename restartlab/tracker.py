@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from restartlab.attempt import Deferred, Gains, Outcome, Report, outcome_at_limit
+from restartlab.budget import STEPS_TO_FIRST_EVALUATION
 from restartlab.limit import CUTOFF, TARGET, Limit, Progress, fresh_rules, stop_step
 from restartlab.problem import Problem
 from restartlab.start import Start
@@ -154,9 +155,16 @@ class Tracker:
             self._asked = bool(limit.until(progress))
         return (
             self._asked
-            or (limit.evaluations is not None and evaluations >= limit.evaluations)
+            or (limit.evaluations is not None and self._evaluations_spent(limit.evaluations))
             or (self._deadline is not None and perf_counter() >= self._deadline)
         )
+
+    def _evaluations_spent(self, most: int) -> bool:
+        if self._count[0]:
+            return self._count[0] >= most
+        # Nothing else might ever stop this attempt, and the runner must get to refuse the budget.
+        unbounded = self._limit.steps is None and self._deadline is None
+        return unbounded and self.steps >= STEPS_TO_FIRST_EVALUATION
 
     def report(self, outcome: Outcome | None = None) -> Report:
         """The attempt so far. Give an outcome only if the searcher stopped by itself."""

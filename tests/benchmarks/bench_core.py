@@ -39,6 +39,7 @@ def import_seconds():
 MANY_ATTEMPTS = """
 import restartlab as rl
 class Searcher(rl.Searcher):
+    may_repeat = True
     def attempt(self, problem, limit, start):
         return rl.Report(3, rl.Outcome.ENDED, 1.0, gains=[(1, 3.0), (2, 2.0), (3, 1.0)])
 result = rl.Runner(Searcher(), rl.policies.Fixed(3), 3e6).run(rl.Minimize(abs))

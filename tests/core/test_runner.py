@@ -28,6 +28,13 @@ def test_a_budget_of_evaluations_stops_after_the_step_that_reaches_it():
     assert (steps_of(result), result.cost.evaluations) == ([4, 3], 21)
 
 
+@pytest.mark.parametrize("policy", ["none", "luby", "auto"])
+def test_a_budget_of_evaluations_that_nothing_counts_is_refused(policy):
+    uncounted = Stepwise(lambda problem, rng: iter(rng.random, None))
+    with pytest.raises(ValueError, match=r"problem\.evaluate"):
+        rl.Runner(uncounted, policy, rl.Budget(evaluations=50)).run(OPEN_ENDED, seed=1)
+
+
 def test_a_budget_of_seconds_stops_an_endless_attempt():
     began = time.perf_counter()
     result = rl.Runner(GUESS, "none", rl.Budget(seconds=0.05)).run(OPEN_ENDED)
