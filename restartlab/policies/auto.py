@@ -20,22 +20,22 @@ _FIRST_CAP = 10_000
 _CAP_GROWTH = 16
 _CREDIT = 32
 
-_cutoff = functools.lru_cache(maxsize=64)(Limit)
+_plain = functools.lru_cache(maxsize=64)(Limit)
 _rule = functools.partial(Stall, gap_share=0.01, progress_share=0.001)
 
 
 @functools.lru_cache(maxsize=64)
-def _trusting(grace: int, cap: int) -> Limit:
+def _trusting(grace: int, cutoff: int) -> Limit:
     """The limit of an attempt that is expected to end by itself."""
-    return Limit(cap, stalls=[_rule(TRUSTED_PATIENCE, growth=1, grace=grace)])
+    return Limit(cutoff, stalls=[_rule(TRUSTED_PATIENCE, growth=1, grace=grace)])
 
 
-def _judged(grace: int, cap: int, spent: float, rivals: Iterable[float]) -> Limit:
+def _judged(grace: int, cutoff: int, spent: float, rivals: Iterable[float]) -> Limit:
     """The limit of an attempt that earns its time by its gains."""
     earned = _rule(1, momentum=1, rivals=rivals, grace=grace)
     # No wait for a gain is long beside the whole run so far, in case the problem is easy.
     modest = _rule(_WAIT_SHARE * max(spent, 1), growth=_WAIT_SHARE, grace=grace)
-    return Limit(cap, stalls=(earned, modest))
+    return Limit(cutoff, stalls=(earned, modest))
 
 
 @attrs.frozen
@@ -61,25 +61,24 @@ class Auto(RestartPolicy):
         stale_at = 0.0
         while True:
             grace = graces.next(spent)
-            if cap < 2 * grace:
-                cap = 2 * grace
-            while bank < cap:
-                rung = yield _cutoff(next(rungs))
+            cutoff = cap if cap > 2 * grace else 2 * grace
+            while bank < cutoff:
+                rung = yield _plain(next(rungs))
                 bank += _CREDIT * rung.cost.steps
 
             # Making a limit takes longer than a short attempt, so each serves for a while.
             if spent >= stale_at:
                 limits.clear()
                 stale_at = spent * 33 / 32
-            limit = _trusting(grace, cap) if graces.trusted else limits.get((grace, cap))
+            limit = _trusting(grace, cutoff) if graces.trusted else limits.get((grace, cutoff))
             if limit is None:
-                limit = limits[grace, cap] = _judged(grace, cap, spent, rivals)
+                limit = limits[grace, cutoff] = _judged(grace, cutoff, spent, rivals)
             attempt = yield limit
 
             steps = attempt.cost.steps
             bank -= steps
             spent += steps
-            if steps >= cap:
+            while steps >= cutoff and steps >= cap:
                 cap *= _CAP_GROWTH
             if attempt.loss < math.inf:
                 rivals.append(attempt.loss)
