@@ -37,6 +37,7 @@ HELPED = {
     "Weibull, shape 0.5": lambda t: np.exp(-np.sqrt(t)),
     "Pareto, α = 0.75": lambda t: (1 + t) ** -0.75,
     "30% quick, 70% 100 times slower": lambda t: 0.3 * np.exp(-t) + 0.7 * np.exp(-t / 100),
+    "5% quick, 95% 300 times slower": lambda t: 0.05 * np.exp(-t) + 0.95 * np.exp(-t / 300),
 }
 
 

@@ -54,6 +54,18 @@ def test_the_interval_allows_for_rounding(rounding, rng):
     assert covered >= 0.9 * found > 0
 
 
+def test_the_cutoff_is_near_the_best_where_early_success_is_rare(rng):
+    law = SIMULATION["Law"](SIMULATION["HELPED"]["5% quick, 95% 300 times slower"])
+    samples = [cut(law.quantile(rng.random(1000)), 500) for _ in range(50)]
+    found = [advice for advice in map(advise, samples) if advice.restart]
+    gains = np.array([law.cost(500) / law.cost(advice.cutoff) for advice in found])
+    low, high = np.transpose([advice.interval for advice in found])
+    assert len(found) >= 40
+    assert gains.mean() > 0.75 * law.cost(500) / law.cost(1e-3)
+    assert np.mean((low <= gains) & (gains <= high)) >= 0.9
+    assert np.median(low) > 4
+
+
 def test_a_worked_example():
     runs = RunLengths([1] * 50 + [99] * 50, True)
     advice = advise(runs)
