@@ -19,6 +19,8 @@ __all__ = ["Survival", "kaplan_meier"]
 Floats = NDArray[np.float64]
 Counts = NDArray[np.intp]
 
+_BLOCK = 2**14  # runs; a block stays in the cache, and a test of it fails early
+
 
 @attrs.frozen(eq=False, repr=False)
 class Survival:
@@ -156,13 +158,16 @@ def kaplan_meier(cost: ArrayLike, solved: ArrayLike, ended: ArrayLike | None = N
     gave_up = np.bincount(np.searchsorted(times, np.sort(cost[ended])), minlength=times.size)
 
     before = np.ones(times.size + 1)
-    running = np.cumprod(1.0 - (successes + gave_up) / at_risk, out=before[1:])
+    running = np.add(successes, gave_up, out=before[1:])
+    running /= at_risk
+    np.cumprod(np.subtract(1.0, running, out=running), out=running)
     if ended.any():
         success = np.minimum(np.cumsum(before[:-1] * successes / at_risk), 1.0)
     else:
         success = 1.0 - running
-    spent = times.copy()
-    spent[1:] -= times[:-1]
+    spent = np.empty_like(times)
+    spent[0] = times[0]
+    np.subtract(times[1:], times[:-1], out=spent[1:])
     spent *= before[:-1]
     np.cumsum(spent, out=spent)
     return Survival(times, at_risk, successes, gave_up, running, success, spent)
@@ -170,30 +175,51 @@ def kaplan_meier(cost: ArrayLike, solved: ArrayLike, ended: ArrayLike | None = N
 
 def _tally(cost: Floats, solved: NDArray[np.bool_]) -> tuple[Floats, Counts, Counts]:
     """The distinct costs, how many runs cost at least each, and how many were solved at each."""
-    if all_whole(cost) and (longest := cost.max()) < cost.size:  # small counts need no sort
-        cells = cost.astype(np.intp)
-        cells += cells
-        cells += solved
-        table = np.bincount(cells, minlength=2 * int(longest) + 2).reshape(-1, 2)
-        runs = table[:, 0] + table[:, 1]
-        seen = np.flatnonzero(runs)
-        return seen.astype(np.float64), np.cumsum(runs[seen][::-1])[::-1], table[seen, 1]
+    longest = float(cost.max())
+    for scale in (1, 10, 100, 1000):
+        if longest * scale < cost.size and (table := _grid_counts(cost, solved, scale, longest)):
+            runs = table[0] + table[1]
+            seen = np.flatnonzero(runs != 0)
+            return seen / scale, np.cumsum(runs[seen][::-1])[::-1], table[1][seen]
 
     # Floats that are not negative sort as their bits do. Shifting out the sign leaves room for
     # a flag, so one sort of values does the work of a sort of indices, several times faster.
     keys = cost.view(np.uint64) << np.uint64(1)
     keys |= solved
     keys.sort()
-    successes = (keys & np.uint64(1)).view(np.int64)
+    solved_before = np.zeros(keys.size + 1, dtype=np.int64)
+    np.bitwise_and(keys.view(np.int64), 1, out=solved_before[1:])
+    np.cumsum(solved_before, out=solved_before)
     keys >>= np.uint64(1)
-    ordered = keys.view(np.float64)
-    first = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1])))
-    return ordered[first], cost.size - first, np.add.reduceat(successes, first)
+    edges = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1], [True])))
+    first = edges[:-1]
+    times, successes = keys.view(np.float64)[first], np.diff(solved_before[edges])
+    return times, np.subtract(cost.size, first, out=first), successes
+
+
+def _grid_counts(
+    cost: Floats, solved: NDArray[np.bool_], scale: int, longest: float
+) -> tuple[Counts, Counts] | None:
+    """The unsolved and the solved runs at each multiple of ``1 / scale``; None if any is between.
+
+    Counts and rounded times need no sort.
+    """
+    table = np.zeros(2 * round(longest * scale) + 2, dtype=np.intp)
+    for start in range(0, cost.size, _BLOCK):
+        block = cost[start : start + _BLOCK]
+        ticks = np.rint(block if scale == 1 else block * scale)
+        if not ((ticks if scale == 1 else ticks / scale) == block).all():
+            return None
+        cells = ticks.astype(np.intp)
+        cells += cells
+        cells += solved[start : start + _BLOCK]
+        np.add.at(table, cells, 1)
+    return table[::2], table[1::2]
 
 
 def all_whole(cost: Floats) -> bool:
-    """Whether every cost is a whole number. Small blocks stay in the cache, and fail early."""
-    blocks = (cost[start : start + 2**15] for start in range(0, cost.size, 2**15))
+    """Whether every cost is a whole number."""
+    blocks = (cost[start : start + _BLOCK] for start in range(0, cost.size, _BLOCK))
     return all((block == np.floor(block)).all() for block in blocks)
 
 

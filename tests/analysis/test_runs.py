@@ -216,3 +216,15 @@ def test_runs_that_agree_do_not_make_their_mean_certain():
 def test_an_array_in_place_of_a_number_is_named(method):
     with pytest.raises(TypeError, match="must be a number, not array"):
         getattr(TWO_CENSORED, method)(np.array([0.5, 1]))
+
+
+@pytest.mark.parametrize("digits", [0, 1, 2, 3])
+@pytest.mark.parametrize("stray", [[], [0.12345]])
+def test_rounded_costs_are_tallied_exactly(digits, stray, rng):
+    cost = np.append(np.minimum(rng.exponential(3, 40_000), 20).round(digits), stray)
+    solved = rng.random(cost.size) < 0.7
+    curve = RunLengths(cost, solved).curve
+    times, which, counts = np.unique(cost, return_inverse=True, return_counts=True)
+    assert np.array_equal(curve.times, times)
+    assert np.array_equal(curve.solved, np.bincount(which, solved))
+    assert np.array_equal(curve.at_risk, np.cumsum(counts[::-1])[::-1])

@@ -67,7 +67,11 @@ def figures():
         "First advice, with imports past numpy", 1e3 * float(python_output(FIRST_CALL)), "ms"
     )
 
-    for kind, costs in (("times", cost), ("counts", np.ceil(cost))):
+    for kind, costs in (
+        ("times", cost),
+        ("rounded times", cost.round(2)),
+        ("counts", np.ceil(cost)),
+    ):
         ours = best_time(partial(survival, costs, solved), 5)
         theirs = best_time(partial(KaplanMeierFitter().fit, costs, solved))
         name = f"Survival and its band on a million {kind}"
