@@ -91,6 +91,10 @@ class GrammaticalEvolution(Searcher):
         _compile(checks_curves=not problem.generator_only)
         return problem
 
+    @property
+    def may_repeat(self) -> bool:
+        return True  # It heeds its seed, so the runner need not watch for that.
+
     def attempt(self, problem: Problem, limit: Limit, start: Start) -> Report:
         if type(problem) is not FractalProblem:
             self.prepare(problem)

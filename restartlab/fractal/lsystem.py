@@ -24,7 +24,8 @@ class LSystem:
     """A deterministic context-free L-system, and the turtle that draws it.
 
     ``+`` turns left and ``-`` right. ``(`` saves the turtle and ``)`` restores it, as do ``[`` and
-    ``]``. Spaces are dropped. Other symbols draw a step, move a step unseen, or do nothing.
+    ``]``. ``|`` stands for the turns that make half a circle. Spaces are dropped. Other symbols
+    draw a step, move a step unseen, or do nothing.
 
     A rule that ends on another heading than it began gets closing turns, unless the rules make up
     for each other's turns, as those of the dragon curve do.
@@ -45,7 +46,7 @@ class LSystem:
     """
 
     axiom: str
-    rules: Mapping[str, str] = attrs.field(hash=False)
+    rules: Mapping[str, str] = attrs.field(eq=lambda rules: frozenset(rules.items()))
     angle: float
     draw: str
     move: str
@@ -60,7 +61,9 @@ class LSystem:
         move: str | None = None,
     ) -> None:
         angle = degrees("angle", angle)
-        rules = turtle.close(_clean_rules(rules), compass(angle))
+        dial = compass(angle)
+        rules = {s: turtle.spell_half_turns(word, dial) for s, word in _clean_rules(rules).items()}
+        rules = turtle.close(rules, dial)
         # A symbol that the user names loses its default meaning.
         if draw is None:
             draw = "".join(s for s in "FG" if s not in _symbols("move", move or ""))
@@ -68,7 +71,7 @@ class LSystem:
         move = "".join(s for s in "fg" if s not in draw) if move is None else _symbols("move", move)
         if both := set(draw) & set(move):
             raise ValueError(f"{min(both)!r} is in both draw and move; it must be in only one")
-        axiom = turtle.clean(axiom, "the axiom")
+        axiom = turtle.spell_half_turns(turtle.clean(axiom, "the axiom"), dial)
         if not axiom:
             raise ValueError("the axiom is empty; it must have a symbol, such as 'F'")
         self.__attrs_init__(axiom, rules, angle, draw, move)

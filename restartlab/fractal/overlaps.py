@@ -132,6 +132,10 @@ def _surroundings(
         row = seen[bits.setdefault(source, len(bits))]
         row[piece] = row.get(piece, 0) | 1 << bits.setdefault(target, len(bits))
 
+    # Every piece's sub-pieces see their own siblings, from placement 0.
+    siblings = [seen[0].get(piece, 0) for piece in range(count)]
+    rows = [list(seen[bit].items()) for bit in range(len(bits))]
+
     numbers = {0: 0}
     waiting = [(-1.0, 0)]
     explored, work = {0}, 0
@@ -141,13 +145,12 @@ def _surroundings(
         share, placements = heapq.heappop(waiting)
         number = numbers[placements]
         explored.add(number)
-        children = [0] * count
-        placements |= 1  # Its sub-pieces also see their own siblings.
-        work += count + placements.bit_count()
+        children = siblings.copy()
+        work += count + 1 + placements.bit_count()
         while placements:
             bit = placements.bit_length() - 1
             placements ^= 1 << bit
-            for piece, sights in seen[bit].items():
+            for piece, sights in rows[bit]:
                 children[piece] |= sights
         for child in children:
             if child & 1:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
 
 import numpy as np
@@ -31,37 +32,23 @@ def render(
     heading: float | None,
 ) -> Svg:
     """See :meth:`LSystem.svg`."""
-    steps = compass.steps(walk.headings)
-    starts = walk.starts(steps)
-    if heading is not None:
-        turn = complex(np.exp(1j * math.radians(heading)))
-    else:
-        end = complex(steps[walk.on_trunk].sum())
-        turn = abs(end) / end if abs(end) > 1e-6 else 1
-    # The y axis of SVG points down.
-    starts, steps = (starts[walk.drawn] * turn).conj(), (steps[walk.drawn] * turn).conj()
-    points = np.stack([starts, starts + steps]).view(np.float64).reshape(2, -1, 2)
-
-    low, high = np.zeros(2), np.ones(2)
-    if starts.size:
-        low = np.array([points[..., axis].min() for axis in (0, 1)])
-        high = np.array([points[..., axis].max() for axis in (0, 1)])
+    segments = _Segments(walk, compass, heading)
+    low, high = segments.bounds()
     longest = float((high - low).max())
     unit = max(_GRID_PER_STEP, _GRID_PER_PICTURE / longest)
     pixel = unit * longest / size
     stroke = width * pixel if width else min(max(unit / 3, 0.6 * pixel), 2 * pixel)
     margin = 0.02 * unit * longest + stroke
-    points -= low
-    points *= unit
-    grid = np.rint(points + margin).astype(np.int64)
     box = (high - low) * unit + 2 * margin
     shown = np.maximum(1, np.rint(box * size / box.max()))
 
-    paths = [
-        f'<path stroke="{escape(color)}" d="{_path(part[:, at : at + _SEGMENTS_PER_PATH])}"/>\n'
-        for color, part in zip(colors, np.array_split(grid, len(colors), axis=1), strict=True)
-        for at in range(0, part.shape[1], _SEGMENTS_PER_PATH)
-    ]
+    paths = []
+    shares = np.linspace(0, segments.count, len(colors) + 1).round().astype(int).tolist()
+    for color, (begin, end) in zip(colors, itertools.pairwise(shares), strict=True):
+        for points in segments.pieces(begin, end):
+            grid = np.rint((points - low) * unit + margin).astype(np.int64)
+            paths.append(f'<path stroke="{escape(color)}" d="{_path(grid)}"/>\n')
+    del segments  # to make room for the text
     printable = "".join(c if c.isprintable() else "?" for c in title)
     return Svg(
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{shown[0]:.0f}" height="{shown[1]:.0f}" '
@@ -69,6 +56,43 @@ def render(
         f'stroke-linecap="round" stroke-linejoin="round">\n'
         f"<title>{escape(printable)}</title>\n{''.join(paths)}</svg>\n"
     )
+
+
+class _Segments:
+    """The drawn segments, turned as the picture shows them and handed out a piece at a time."""
+
+    def __init__(self, walk: Walk, compass: Compass, heading: float | None) -> None:
+        steps = compass.steps(walk.headings)
+        if heading is not None:
+            self._turn = complex(np.exp(1j * math.radians(heading)))
+        else:
+            end = complex(steps.sum(where=walk.on_trunk))
+            self._turn = abs(end) / end if abs(end) > 1e-6 else 1
+        self._starts = walk.starts(steps)
+        del steps
+        self._compass, self._headings = compass, walk.headings
+        if not walk.drawn.all():
+            self._starts, self._headings = self._starts[walk.drawn], walk.headings[walk.drawn]
+        self.count = self._starts.size
+
+    def pieces(self, begin: int, end: int) -> Iterator[NDArray[np.float64]]:
+        """These segments as arrays of ``[starts, ends]``, each a row of x and y."""
+        for at in range(begin, end, _SEGMENTS_PER_PATH):
+            piece = slice(at, min(at + _SEGMENTS_PER_PATH, end))
+            starts = self._starts[piece]
+            points = np.stack([starts, starts + self._compass.steps(self._headings[piece])])
+            # The y axis of SVG points down.
+            yield (points * self._turn).conj().view(np.float64).reshape(2, -1, 2)
+
+    def bounds(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The least and the greatest x and y."""
+        if not self.count:
+            return np.zeros(2), np.ones(2)
+        extremes = [
+            [(points[..., axis].min(), points[..., axis].max()) for axis in (0, 1)]
+            for points in self.pieces(0, self.count)
+        ]
+        return np.min(extremes, axis=(0, 2)), np.max(extremes, axis=(0, 2))
 
 
 def _path(segments: NDArray[np.int64]) -> str:

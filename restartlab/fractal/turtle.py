@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from restartlab.fractal.compass import Compass
 
-COMMANDS = "+-()[]"
+COMMANDS = "+-()[]|"
 _CLOSER = {"(": ")", "[": "]"}
 _BRACKET = re.compile(r"[()\[\]]")
 
@@ -38,6 +38,16 @@ def _unbalanced(name: str, bracket: re.Match[str], fault: str) -> ValueError:
         f"{name}, {reprlib.repr(bracket.string)}, has unbalanced brackets: the {bracket[0]!r} at "
         f"position {bracket.start() + 1} {fault}; each '(' needs a ')' and each '[' a ']'"
     )
+
+
+def spell_half_turns(word: str, compass: Compass) -> str:
+    """Write each ``|``, which turns the turtle round in most books, as plain turns."""
+    if "|" in word and compass.order % 2:
+        raise ValueError(
+            f"'|' in {reprlib.repr(word)} turns the turtle round, but no number of turns of "
+            f"{compass.degrees:g} degrees does that; use an angle that divides 180"
+        )
+    return word.replace("|", "+" * (compass.order // 2))
 
 
 def trunk(word: str) -> str:
@@ -87,14 +97,15 @@ class Walk:
     """
 
     def __init__(self, word: str, draw: str, move: str) -> None:
-        symbols = np.frombuffer(word.encode("utf-32-le", "surrogatepass"), dtype="<u4")
+        encoding, code = ("ascii", "u1") if word.isascii() else ("utf-32-le", "<u4")
+        symbols = np.frombuffer(word.encode(encoding, "surrogatepass"), dtype=code)
         turns = _among(symbols, "+").view(np.int8) - _among(symbols, "-").view(np.int8)
         nesting = _among(symbols, "([").view(np.int8) - _among(symbols, ")]").view(np.int8)
         stepping = _among(symbols, draw + move)
 
         # Only steps and brackets are kept: the turns between them are summed.
-        kept = np.flatnonzero(stepping | (nesting != 0))
-        turned = np.diff(np.cumsum(turns, dtype=np.int32)[kept], prepend=0).astype(np.int64)
+        kept = stepping | (nesting != 0)
+        turned = np.diff(np.cumsum(turns, dtype=np.int32)[kept], prepend=np.int32(0))
         nesting = nesting[kept]
         self._steps = stepping[kept]
         self._branching = bool(nesting.any())
@@ -107,26 +118,30 @@ class Walk:
             self._run_ends = np.concatenate([[np.count_nonzero(depth == 0) - 1], closers])
             self._unwind(turned)
 
-        self.headings: NDArray[np.int64] = np.cumsum(turned)[self._steps]
+        self.headings: NDArray[np.int64] = np.cumsum(turned, dtype=np.int64)[self._steps]
         self.drawn = _among(symbols[stepping], draw)
         self.on_trunk: NDArray[np.bool_] = depth[self._steps] == 0
 
     def starts(self, steps: NDArray[Any]) -> NDArray[Any]:
         """Where each step starts, given what it adds to the position: a vector or a fingerprint."""
-        if not self._branching:
-            return np.asarray(np.cumsum(steps) - steps)
-        changes = np.zeros(self._steps.size, dtype=steps.dtype)
-        changes[self._steps] = steps
-        self._unwind(changes)
-        return np.asarray(np.cumsum(changes)[self._steps] - steps)
+        if self._branching:
+            changes = np.zeros(self._steps.size, dtype=steps.dtype)
+            changes[self._steps] = steps
+            self._unwind(changes)
+            points = np.cumsum(changes, out=changes)[self._steps]
+        else:
+            points = np.cumsum(steps)
+        points -= steps
+        return np.asarray(points)
 
     def _unwind(self, changes: NDArray[Any]) -> None:
         """Make each closing bracket undo the changes in its branch."""
-        running = np.cumsum(changes[self._by_depth])
+        running = changes[self._by_depth]
+        np.cumsum(running, out=running)
         changes[self._by_depth[self._run_ends[1:]]] -= np.diff(running[self._run_ends])
 
 
-def _among(symbols: NDArray[np.uint32], wanted: str) -> NDArray[np.bool_]:
+def _among(symbols: NDArray[np.unsignedinteger[Any]], wanted: str) -> NDArray[np.bool_]:
     found = np.zeros(symbols.size, dtype=np.bool_)
     for symbol in wanted:
         found |= symbols == ord(symbol)

@@ -92,10 +92,10 @@ def curves():
     }.items():
         seconds = best_time(lambda s=system: (overlaps.growth.cache_clear(), s.dimension()))
         yield Figure(f"dimension of {name}", seconds * 1e3, "ms")
-    for depth in (4, 8, 10):
+    for depth in (4, 8, 11):
         seconds = best_time(lambda depth=depth: koch.svg(depth))
         yield Figure(f"SVG of {4**depth:,} segments", seconds * 1e3, "ms")
-    code = f"from restartlab.fractal import LSystem\n{koch!r}.svg(10)"
+    code = f"from restartlab.fractal import LSystem\n{koch!r}.svg(11)"
     yield Figure("peak memory for the last", peak_megabytes(code), "MB")
 
 

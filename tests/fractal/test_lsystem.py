@@ -1,4 +1,5 @@
 import contextlib
+import math
 import pickle
 
 import pytest
@@ -138,3 +139,19 @@ def test_any_input_gives_a_result_or_a_clear_error(axiom, rules, angle):
         check_result_or_refusal(lambda: system.dimension(budget=500), lambda d: 0 < d <= 2)
         check_result_or_refusal(system.generator_dimension, lambda d: d > 0)
         check_result_or_refusal(lambda: system.svg(2), lambda svg: "nan" not in svg)
+
+
+def test_a_bar_turns_the_turtle_round():
+    pentaflake = LSystem("F", {"F": "F++F++F|F-F++F"}, 36)
+    assert pentaflake == LSystem("F", {"F": "F++F++F+++++F-F++F"}, 36)
+    golden = (1 + 5**0.5) / 2
+    assert pentaflake.dimension() == pytest.approx(math.log(6) / math.log(golden**2))
+    with pytest.raises(ValueError, match="no number of turns of 72 degrees"):
+        LSystem("F|F", {"F": "FF"}, 72)
+
+
+def test_curves_that_differ_only_in_their_rules_hash_apart():
+    # Otherwise a set of evolved curves takes quadratic time.
+    assert len({hash(LSystem("F", {"F": "F" * n}, 45)) for n in range(1, 50)}) == 49
+    rules = {"F": "FG", "G": "GG"}
+    assert len({LSystem("F", rules, 45), LSystem("F", dict(reversed(rules.items())), 45)}) == 1

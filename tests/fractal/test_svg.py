@@ -1,4 +1,5 @@
 import re
+import tracemalloc
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -72,3 +73,14 @@ def test_a_depth_with_nothing_drawn_is_an_empty_picture():
 def test_bad_options_are_named(option):
     with pytest.raises(ValueError, match=f"{next(iter(option))} must be"):
         KOCH.svg(1, **option)
+
+
+def test_a_large_picture_takes_little_memory_for_each_segment():
+    koch = LSystem("F", {"F": "F+F--F+F"}, 60)
+    tracemalloc.start()
+    try:
+        koch.svg(10)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 70 * 4**10
