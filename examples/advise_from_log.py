@@ -44,9 +44,9 @@ def marker(words):
 
 
 def save_plots(runs, advice, restart_cost, folder):
-    cutoffs = [advice.cutoff] if advice.restart else []
+    cutoff = advice.cutoff if advice.restart else None
     drawn = {
-        "distribution": plots.distribution(runs, cutoffs),
+        "distribution": plots.distribution(runs, cutoff),
         "cost-by-cutoff": plots.cost_by_cutoff(runs, restart_cost),
         "tail": plots.tail(runs),
         "histogram": plots.histogram(runs),

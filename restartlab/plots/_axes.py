@@ -30,9 +30,8 @@ _POINTS = 1500  # more than a plot has pixels across
 def axes(ax: Axes | None, grid: bool = True) -> Axes:
     """The axes given, or those of a new figure."""
     if ax is None:
-        ax = require("matplotlib.pyplot", "plots").subplots(figsize=(6.4, 4), layout="constrained")[
-            1
-        ]
+        pyplot = require("matplotlib.pyplot", "plots")
+        _, ax = pyplot.subplots(figsize=(6.4, 4), layout="constrained")
     if grid:
         ax.grid(alpha=0.25)
         ax.set_axisbelow(True)
@@ -111,6 +110,20 @@ def plain_log_ticks(
     if low >= 1e-5 and high < 1e7:
         axis.set_major_formatter(lambda value, _: text(value))
         axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def say_empty(ax: Axes, reason: str) -> None:
+    """Put the reason where the curves would be, and drop ticks that would mean nothing."""
+    ax.text(0.5, 0.5, reason, transform=ax.transAxes, ha="center", va="center", color=GREY)
+    ax.set(xticks=[], yticks=[])
+
+
+def count_ticks(axis: Axis) -> None:
+    """Label an axis of runs with whole numbers."""
+    axis.set_major_locator(
+        require("matplotlib.ticker", "plots").MaxNLocator(5, integer=True, min_n_ticks=1)
+    )
+    axis.set_major_formatter(lambda value, _: figure(value))
 
 
 def legend(ax: Axes, **options: Any) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from restartlab._checks import positive
 from restartlab.analysis import RunLengths, advise, best_cutoff, cost_curve
 from restartlab.analysis.estimate import figure
 from restartlab.plots import _axes
@@ -20,15 +21,21 @@ if TYPE_CHECKING:
 _GRID = 2**14  # cells of cost, when attempts that end early must be convolved
 
 
-def distribution(runs: Samples, cutoffs: Iterable[float] = (), *, ax: Axes | None = None) -> Axes:
+def distribution(
+    runs: Samples, cutoffs: float | Iterable[float] | None = None, *, ax: Axes | None = None
+) -> Axes:
     """The share of runs solved by each cost, with its 95% band; triangles mark censoring.
 
     Args:
         runs: One sample, or several by name.
-        cutoffs: For each, add the curve that restarting there would give.
+        cutoffs: One, such as ``advice.cutoff``, or several. For each, add the curve that
+            restarting there would give.
         ax: Where to draw.
     """
-    found, cutoffs = _axes.samples(runs), list(cutoffs)
+    found = _axes.samples(runs)
+    if not isinstance(cutoffs, Iterable):
+        cutoffs = [] if cutoffs is None else [cutoffs]
+    cutoffs = [positive("a cutoff", cutoff) for cutoff in cutoffs]
     ax = _axes.axes(ax)
     dashes = itertools.cycle(["--", "-.", ":"])
     for name, sample in found.items():
@@ -140,8 +147,10 @@ def cost_by_cutoff(runs: Samples, restart_cost: float = 0.0, *, ax: Axes | None 
     if drawn:
         _axes.cost_scale(ax, "x", (cutoffs for cutoffs, _ in drawn))
         _axes.cost_scale(ax, "y", (costs for _, costs in drawn))
+    else:
+        _axes.say_empty(ax, "no run was solved")
     if ax.get_yscale() == "linear":
-        ax.set_ylim(0, ax.get_ylim()[1] * 1.05)
+        ax.set_ylim(0, ax.get_ylim()[1] * 1.05, auto=None)
     unit = _axes.unit_of(found)
     ax.set(xlabel=f"cutoff ({unit})", ylabel=f"mean cost of a solution ({unit})")
     _axes.legend(ax)

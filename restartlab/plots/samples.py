@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from restartlab._checks import real, whole
 from restartlab.analysis import CannotTell, RunLengths
 from restartlab.plots import _axes
 from restartlab.plots._axes import CENSORED, GREY, Samples, join
@@ -24,7 +25,7 @@ def tail(runs: Samples, fraction: float = 1.0, *, ax: Axes | None = None) -> Axe
         fraction: Show only this share of the solved runs, the longest.
         ax: Where to draw.
     """
-    if not 0 < fraction <= 1:
+    if not 0 < real("fraction", fraction) <= 1:
         raise ValueError(f"fraction must be over 0 and at most 1, not {fraction!r}")
     found = _axes.samples(runs)
     ax = _axes.axes(ax)
@@ -38,14 +39,21 @@ def tail(runs: Samples, fraction: float = 1.0, *, ax: Axes | None = None) -> Axe
         unsolved = np.where(curve.unsolved > 0, curve.unsolved, before)[shown]
         times, label = curve.times[shown], join(name, _axes.unsolved_note(sample))
         (line,) = ax.step(
-            times, unsolved, where="post", marker="o" * (shown.size == 1), label=label
+            np.append(times[:1], times),
+            np.append(before[shown[:1]], unsolved),
+            where="post",
+            marker="o" * (shown.size == 1),
+            label=label,
         )
         if curve.running[-1] > 0:
             ax.plot(times[-1:], unsolved[-1:], color=line.get_color(), **CENSORED)
     if any(sample.longest > 0 for sample in found.values()):
         ax.set(xscale="log", yscale="log")
+        ax.set_ylim(top=min(ax.get_ylim()[1], 1.15), auto=None)
         _axes.plain_log_ticks(ax.xaxis, *ax.get_xlim())
         _axes.plain_log_ticks(ax.yaxis, *ax.get_ylim(), lambda share: f"{100 * share:.3g}%")
+    else:
+        _axes.say_empty(ax, "every run cost 0")
     ax.set(xlabel=f"cost ({_axes.unit_of(found)})", ylabel="runs still unsolved")
     _axes.legend(ax, loc="lower left")
     return ax
@@ -115,7 +123,11 @@ def running_mean(runs: Samples, *, ax: Axes | None = None) -> Axes:
         marks = np.flatnonzero(sample.censored)
         if marks.size <= 40:  # more would hide the curve; the legend still gives their share
             ax.plot(marks + 1, means[marks], color=line.get_color(), markersize=4, **CENSORED)
-    ax.set_ylim(bottom=0)
+    ax.set_ylim(bottom=0, auto=None)
+    if any(sample.solved.any() for sample in found.values()):
+        _axes.count_ticks(ax.xaxis)
+    else:
+        _axes.say_empty(ax, "no run was solved")
     ax.set(xlabel="runs so far", ylabel=f"mean cost of a solution ({_axes.unit_of(found)})")
     _axes.legend(ax)
     return ax
@@ -126,14 +138,13 @@ def histogram(runs: Samples, bins: int = 30, *, ax: Axes | None = None) -> Axes:
 
     Bins are of equal ratio where costs span a wide range.
     """
-    if bins < 1:
-        raise ValueError(f"bins must be 1 or more, not {bins!r}")
+    bins = whole("bins", bins)
     found = _axes.samples(runs)
     ax = _axes.axes(ax)
     costs = np.concatenate([sample.cost for sample in found.values()])
     _axes.cost_scale(ax, "x", [costs])
-    whole = all(sample.whole for sample in found.values())
-    edges = _edges(costs, bins, ax.get_xscale() != "linear", whole)
+    are_counts = all(sample.whole for sample in found.values())
+    edges = _edges(costs, bins, ax.get_xscale() != "linear", are_counts)
     for index, (name, sample) in enumerate(found.items()):
         base = np.zeros(edges.size - 1)
         kinds = {"solved": sample.solved, "ended": sample.ended, "censored": sample.censored}
@@ -156,21 +167,22 @@ def histogram(runs: Samples, bins: int = 30, *, ax: Axes | None = None) -> Axes:
                 label=join(name, f"{chosen.sum():,} {kind}"),
             )
             base += counts
+    _axes.count_ticks(ax.yaxis)
     ax.set(xlabel=f"cost ({_axes.unit_of(found)})", ylabel="runs")
     _axes.legend(ax)
     return ax
 
 
-def _edges(costs: Floats, bins: int, log: bool, whole: bool) -> Floats:
+def _edges(costs: Floats, bins: int, log: bool, are_counts: bool) -> Floats:
     low, high = costs.min(), costs.max()
     if log:
         edges = np.geomspace(costs[costs > 0].min(), high, bins + 1)
         edges = np.append(0.0, edges) if low == 0 else edges
-    elif whole:
+    elif are_counts:
         edges = np.arange(low, high + 1, np.ceil((high - low + 1) / bins))
     else:
         return np.histogram_bin_edges(costs, bins)
-    if whole:  # a bin that holds no whole number would show as a gap
+    if are_counts:  # a bin that holds no whole number would show as a gap
         edges = np.unique(np.append(np.ceil(edges[:-1] if log else edges), high + 1))
         return edges if log else edges - 0.5
     return edges

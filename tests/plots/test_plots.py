@@ -141,3 +141,31 @@ def test_without_matplotlib_the_extra_is_named():
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install "restartlab[plots]"' in result.stderr
+
+
+def test_the_advised_cutoff_can_be_passed_as_it_is():
+    runs = RunLengths([1, 2, 3, 50], True)
+    assert plots.distribution(runs, 2).get_legend_handles_labels()[1][-1] == "restart every 2"
+    assert not plots.distribution(runs, advise(runs).cutoff).get_legend_handles_labels()[1]
+
+
+@pytest.mark.parametrize("plot", [plots.running_mean, plots.cost_by_cutoff])
+def test_an_empty_plot_says_why(plot):
+    assert [text.get_text() for text in plot(RunLengths([60] * 9, False)).texts] == [
+        "no run was solved"
+    ]
+
+
+def test_a_tail_starts_from_all_runs_and_shows_no_share_above_that():
+    assert plots.tail(RunLengths([3, 7, 50], True)).lines[0].get_ydata()[0] == 1
+    assert plots.tail(RunLengths([3], True)).get_ylim()[1] < 1.2
+
+
+@pytest.mark.parametrize("plot", [plots.tail, plots.running_mean, plots.cost_by_cutoff])
+def test_a_second_sample_on_the_same_axes_is_in_view(plot):
+    ax = plot(RunLengths([3, 4, 5], True), ax=Figure().subplots())
+    drawn = len(ax.lines)
+    plot(RunLengths(np.arange(30, 90), True), ax=ax)
+    low, high = ax.get_ylim()
+    heights = np.concatenate([line.get_ydata() for line in ax.lines[drawn:]])
+    assert low <= heights.min() < heights.max() <= high
