@@ -7,7 +7,9 @@ this the Aalen-Johansen estimate. Where no run ends, that is Kaplan and Meier's.
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Iterator
 from statistics import NormalDist
 
 import attrs
@@ -22,7 +24,7 @@ Counts = NDArray[np.intp]
 _BLOCK = 2**14  # runs; a block stays in the cache, and a test of it fails early
 
 
-@attrs.frozen(eq=False, repr=False)
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Survival:
     """Step functions of cost, with an entry for each distinct cost observed.
 
@@ -36,7 +38,6 @@ class Survival:
         ended: How many gave up at that cost.
         running: The chance that a run is still going after that cost.
         success: The chance that a run is solved by that cost.
-        spent: The mean cost of an attempt that is cut off at that cost.
     """
 
     times: Floats
@@ -45,10 +46,16 @@ class Survival:
     ended: Counts
     running: Floats
     success: Floats
-    spent: Floats
 
     def __repr__(self) -> str:
         return f"Survival({self.at_risk[0]} runs, costs {self.times[0]:g} to {self.times[-1]:g})"
+
+    @functools.cached_property
+    def spent(self) -> Floats:
+        """The mean cost of an attempt that is cut off at each of ``times``."""
+        widths = np.diff(self.times, prepend=0.0)
+        widths[1:] *= self.running[:-1]
+        return np.cumsum(widths, out=widths)
 
     @property
     def unsolved(self) -> Floats:
@@ -96,7 +103,8 @@ class Survival:
         stop = int(np.searchsorted(self.success, 1.0))
         # In place, since on a million runs the time goes into making arrays.
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            stretch = np.sqrt(self._relative_variance())
+            stretch = self._relative_variance()
+            np.sqrt(stretch, out=stretch)
             log = np.log(unsolved, out=unsolved)
             stretch /= log
             stretch *= -z
@@ -117,12 +125,12 @@ class Survival:
         return float(np.hypot.reduce(area_after * np.sqrt(self._greenwood()[:seen]), initial=0.0))
 
     def _greenwood(self) -> Floats:
-        stopped = self.solved + self.ended
-        terms: Floats = stopped / self.at_risk
-        left = np.subtract(self.at_risk, stopped, out=stopped)
-        if left[-1] == 0:
-            terms[-1], left[-1] = 0.0, 1
-        terms /= left
+        terms = np.empty_like(self.times)
+        for block in _blocks(terms.size):
+            stopped, at_risk = self.solved[block] + self.ended[block], self.at_risk[block]
+            np.divide(stopped, at_risk * np.maximum(at_risk - stopped, 1), out=terms[block])
+        if self.running[-1] == 0:
+            terms[-1] = 0.0
         return terms
 
     def _relative_variance(self) -> Floats:
@@ -143,10 +151,13 @@ class Survival:
         return np.maximum(variance, 0.0) / self.unsolved**2
 
 
-def kaplan_meier(cost: ArrayLike, solved: ArrayLike, ended: ArrayLike | None = None) -> Survival:
+def kaplan_meier(
+    cost: ArrayLike, solved: ArrayLike, ended: ArrayLike | None = None, *, whole: bool = False
+) -> Survival:
     """Estimate the law of one or more runs. Those neither solved nor ended are censored.
 
-    The caller sees to it that costs are finite and not negative.
+    The caller sees to it that costs are finite and not negative. If it knows that they are whole,
+    saying so saves a test.
     """
     cost = np.asarray(cost, dtype=np.float64)
     solved = np.asarray(solved, dtype=np.bool_)
@@ -154,7 +165,7 @@ def kaplan_meier(cost: ArrayLike, solved: ArrayLike, ended: ArrayLike | None = N
     if cost.size == 0:
         raise ValueError("a survival estimate needs at least one run")
 
-    times, at_risk, successes = _tally(cost, solved)
+    times, at_risk, successes = _tally(cost, solved, whole)
     gave_up = np.bincount(np.searchsorted(times, np.sort(cost[ended])), minlength=times.size)
 
     before = np.ones(times.size + 1)
@@ -165,19 +176,16 @@ def kaplan_meier(cost: ArrayLike, solved: ArrayLike, ended: ArrayLike | None = N
         success = np.minimum(np.cumsum(before[:-1] * successes / at_risk), 1.0)
     else:
         success = 1.0 - running
-    spent = np.empty_like(times)
-    spent[0] = times[0]
-    np.subtract(times[1:], times[:-1], out=spent[1:])
-    spent *= before[:-1]
-    np.cumsum(spent, out=spent)
-    return Survival(times, at_risk, successes, gave_up, running, success, spent)
+    return Survival(times, at_risk, successes, gave_up, running, success)
 
 
-def _tally(cost: Floats, solved: NDArray[np.bool_]) -> tuple[Floats, Counts, Counts]:
+def _tally(cost: Floats, solved: NDArray[np.bool_], whole: bool) -> tuple[Floats, Counts, Counts]:
     """The distinct costs, how many runs cost at least each, and how many were solved at each."""
     longest = float(cost.max())
     for scale in (1, 10, 100, 1000):
-        if longest * scale < cost.size and (table := _grid_counts(cost, solved, scale, longest)):
+        if longest * scale >= cost.size:
+            break
+        if table := _grid_counts(cost, solved, scale, longest, whole):
             runs = table[0] + table[1]
             seen = np.flatnonzero(runs != 0)
             return seen / scale, np.cumsum(runs[seen][::-1])[::-1], table[1][seen]
@@ -187,40 +195,43 @@ def _tally(cost: Floats, solved: NDArray[np.bool_]) -> tuple[Floats, Counts, Cou
     keys = cost.view(np.uint64) << np.uint64(1)
     keys |= solved
     keys.sort()
-    solved_before = np.zeros(keys.size + 1, dtype=np.int64)
-    np.bitwise_and(keys.view(np.int64), 1, out=solved_before[1:])
-    np.cumsum(solved_before, out=solved_before)
+    flags = keys.astype(np.uint8) & 1
     keys >>= np.uint64(1)
-    edges = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1], [True])))
-    first = edges[:-1]
-    times, successes = keys.view(np.float64)[first], np.diff(solved_before[edges])
+    is_new = np.concatenate(([True], keys[1:] != keys[:-1]))
+    first, ties = np.flatnonzero(is_new), np.flatnonzero(~is_new)
+    successes = flags[is_new].astype(np.intp)
+    # A tied run belongs to the entry at its place, less the ties up to it.
+    np.add.at(successes, ties - np.arange(1, ties.size + 1), flags[ties].astype(np.intp))
+    times = keys.view(np.float64)[first]
     return times, np.subtract(cost.size, first, out=first), successes
 
 
 def _grid_counts(
-    cost: Floats, solved: NDArray[np.bool_], scale: int, longest: float
+    cost: Floats, solved: NDArray[np.bool_], scale: int, longest: float, whole: bool
 ) -> tuple[Counts, Counts] | None:
     """The unsolved and the solved runs at each multiple of ``1 / scale``; None if any is between.
 
     Counts and rounded times need no sort.
     """
     table = np.zeros(2 * round(longest * scale) + 2, dtype=np.intp)
-    for start in range(0, cost.size, _BLOCK):
-        block = cost[start : start + _BLOCK]
-        ticks = np.rint(block if scale == 1 else block * scale)
-        if not ((ticks if scale == 1 else ticks / scale) == block).all():
+    for block in _blocks(cost.size):
+        ticks = cost[block] if whole else np.rint(cost[block] * scale)
+        if not (whole or (ticks / scale == cost[block]).all()):
             return None
         cells = ticks.astype(np.intp)
         cells += cells
-        cells += solved[start : start + _BLOCK]
+        cells += solved[block]
         np.add.at(table, cells, 1)
     return table[::2], table[1::2]
 
 
 def all_whole(cost: Floats) -> bool:
     """Whether every cost is a whole number."""
-    blocks = (cost[start : start + _BLOCK] for start in range(0, cost.size, _BLOCK))
-    return all((block == np.floor(block)).all() for block in blocks)
+    return all((cost[block] == np.floor(cost[block])).all() for block in _blocks(cost.size))
+
+
+def _blocks(size: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK) for start in range(0, size, _BLOCK))
 
 
 def normal_quantile(confidence: float) -> float:

@@ -59,6 +59,8 @@ class RunLengths:
     solved: NDArray[np.bool_] = attrs.field(eq=attrs.cmp_using(eq=np.array_equal), hash=False)
     ended: NDArray[np.bool_] = attrs.field(eq=attrs.cmp_using(eq=np.array_equal), hash=False)
     unit: str
+    #: Whether costs are counts, so that cutoffs are rounded up, as the runner rounds them.
+    whole: bool = attrs.field(init=False, eq=False)
 
     def __init__(
         self,
@@ -79,8 +81,9 @@ class RunLengths:
             )
         for array in (costs, successes, gave_up):
             array.flags.writeable = False
-        unit = unit or ("steps" if all_whole(costs) else "seconds")
-        self.__attrs_init__(costs, successes, gave_up, unit)
+        whole = unit not in TIME_UNITS and all_whole(costs)
+        self.__attrs_init__(costs, successes, gave_up, unit or ("steps" if whole else "seconds"))
+        object.__setattr__(self, "whole", whole)
 
     @classmethod
     def from_results(
@@ -146,14 +149,9 @@ class RunLengths:
         return float(self.cost.max())
 
     @functools.cached_property
-    def whole(self) -> bool:
-        """Whether costs are counts, so that cutoffs are rounded up, as the runner rounds them."""
-        return self.unit not in TIME_UNITS and all_whole(self.cost)
-
-    @functools.cached_property
     def curve(self) -> Survival:
         """The Kaplan-Meier estimate: ``curve.times``, ``curve.unsolved``, ``curve.band()``."""
-        return kaplan_meier(self.cost, self.solved, self.ended)
+        return kaplan_meier(self.cost, self.solved, self.ended, whole=self.whole)
 
     def survival(self, cost: float, confidence: float = 0.95) -> Estimate:
         """S(t), the chance that a run is still unsolved at this cost.
