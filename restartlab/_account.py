@@ -43,7 +43,13 @@ class Account:
     """Bounds each limit by the budget, records each attempt, and keeps the best."""
 
     def __init__(
-        self, budget: Budget, target: float | None, seed: int, step_is_second: bool, keep: int
+        self,
+        budget: Budget,
+        target: float | None,
+        seed: int,
+        step_is_second: bool,
+        keep: int,
+        paced: bool = False,
     ) -> None:
         self.ledger = Ledger()
         self.steps: float = 0
@@ -60,6 +66,7 @@ class Account:
             self._most_steps = math.floor(budget.steps)
         self._most_evaluations = budget.evaluations
         self._deadline = None if budget.seconds is None else perf_counter() + budget.seconds
+        self._paced = paced and not step_is_second
         self._keep = keep
         self._top: list[tuple[float, int, Attempt, Any]] = []
         self.worst_kept = math.inf
@@ -85,6 +92,8 @@ class Account:
             seconds = min(seconds or math.inf, self._deadline - perf_counter())
             if seconds <= 0:
                 return None
+        if self._paced and limit is not _UNLIMITED:
+            steps = self._at_pace(steps, evaluations, seconds)
         if steps is limit.steps and evaluations is limit.evaluations and seconds is limit.seconds:
             return limit
         bounded = object.__new__(Limit)  # all is checked already, and this is once an attempt
@@ -94,6 +103,15 @@ class Account:
         _set_evaluations(bounded, evaluations)
         _set_seconds(bounded, seconds)
         return bounded
+
+    def _at_pace(
+        self, steps: float | None, evaluations: int | None, seconds: float | None
+    ) -> float | None:
+        """A cutoff that keeps the other limits too, for a searcher that heeds only its cutoff."""
+        for allowed, spent in ((evaluations, self.evaluations), (seconds, self.seconds)):
+            if allowed and spent:
+                steps = min(steps or math.inf, math.ceil(allowed * self.steps / spent))
+        return steps
 
     def _refuse_uncounted(self) -> None:
         only_budget = self._most_steps == math.inf and self._deadline is None
@@ -133,9 +151,12 @@ class Account:
             evaluations = -(-evaluations // idle)
         if free is not _UNLIMITED:
             limit |= Limit(steps, evaluations=evaluations, seconds=free.seconds)
-        if self.whole_steps and type(limit.steps) is float:
-            return attrs.evolve(limit, steps=round_up(limit.steps))
-        return limit
+        steps = limit.steps
+        if self.whole_steps and type(steps) is float:
+            steps = round_up(steps)
+        if self._paced:
+            steps = self._at_pace(steps, limit.evaluations, limit.seconds)
+        return limit if steps is limit.steps else attrs.evolve(limit, steps=steps)
 
     def likely_steps(self, seconds: float, limit: Limit) -> float:
         """The steps of an attempt that could not count them, at the pace of the run so far."""

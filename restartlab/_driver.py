@@ -11,6 +11,7 @@ from restartlab.attempt import Gains, Report, outcome_at_limit
 from restartlab.limit import CUTOFF, TARGET, Limit, Progress
 from restartlab.start import Start
 
+_read_head: Callable[[Any], tuple[float, ...]]
 _read_head = struct.Struct(f"{RULES + max(CUTOFF, TARGET) + 1}d").unpack_from
 
 

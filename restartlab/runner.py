@@ -98,9 +98,8 @@ class Runner:
             real("the problem's target", problem.target)
         refuse_endless(problem.target, self.budget)
         bar = RunBar(self.budget) if progress else None
-        account = Account(
-            self.budget, problem.target, seed, self.searcher.step_is_second, self.keep
-        )
+        timed, paced = self.searcher.step_is_second, self.searcher.stops_only_at_cutoff
+        account = Account(self.budget, problem.target, seed, timed, self.keep, paced)
         notify = callback if bar is None else bar.before(callback)
         endless = EndlessWatch(self.searcher, problem) if self.budget == _NO_BUDGET else None
         try:

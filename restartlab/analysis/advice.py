@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from restartlab._checks import non_negative
-from restartlab.analysis.estimate import counted, figure
+from restartlab._wording import counted, figure
 from restartlab.analysis.runs import RunLengths, check_runs
 from restartlab.policies import Fixed, NoRestart
 from restartlab.policy import RestartPolicy

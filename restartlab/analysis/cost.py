@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from restartlab._checks import non_negative
-from restartlab.analysis.estimate import CannotTell, figure
+from restartlab._wording import figure
+from restartlab.analysis.estimate import CannotTell
 from restartlab.analysis.runs import RunLengths, check_runs
 from restartlab.analysis.schedule import as_cutoff, schedule
 from restartlab.policies import Fixed, Luby

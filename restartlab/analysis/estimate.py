@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from restartlab._wording import counted, figure
+
 
 class CannotTell(ValueError):
     """The runs do not settle the question: too few, too few solved, or censored too early.
@@ -38,13 +40,3 @@ class Estimate(float):
 
     def __str__(self) -> str:
         return repr(float(self))  # so that CSV writers and the like see a plain number
-
-
-def figure(value: float, digits: int = 3) -> str:
-    """A number for a sentence: a few digits, and no exponent at everyday sizes."""
-    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e12 else f"{value:.{digits}g}"
-
-
-def counted(count: int, noun: str) -> str:
-    """``1 run``, ``2,000 runs``."""
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -11,8 +11,8 @@ import numpy as np
 from restartlab._checks import positive
 from restartlab._numbers import MISSING
 from restartlab._tables import Table, bare_name, quote, read_table
+from restartlab._wording import counted
 from restartlab.analysis import cost_column, status
-from restartlab.analysis.estimate import counted
 from restartlab.analysis.piles import PENALTY, pile_at_top
 from restartlab.analysis.runs import RunLengths
 from restartlab.analysis.status import Marker, Mask

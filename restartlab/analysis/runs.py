@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from restartlab._checks import non_negative, real
-from restartlab.analysis.estimate import CannotTell, Estimate, counted, figure
+from restartlab._wording import counted, figure
+from restartlab.analysis.estimate import CannotTell, Estimate
 from restartlab.attempt import Outcome
 from restartlab.survival import (
     Floats,

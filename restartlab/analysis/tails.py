@@ -12,7 +12,8 @@ import warnings
 import numpy as np
 
 from restartlab._checks import real
-from restartlab.analysis.estimate import CannotTell, counted
+from restartlab._wording import counted
+from restartlab.analysis.estimate import CannotTell
 from restartlab.analysis.runs import RunLengths, check_runs
 from restartlab.survival import Floats
 

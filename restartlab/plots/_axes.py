@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from restartlab._extras import require
-from restartlab.analysis import RunLengths
-from restartlab.analysis.estimate import figure
-from restartlab.analysis.runs import check_runs
+from restartlab._wording import figure
+from restartlab.analysis import RunLengths, check_runs
 from restartlab.survival import Floats
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from restartlab._extras import require
-from restartlab.analysis.estimate import figure
+from restartlab._wording import figure
 from restartlab.plots import _axes
 from restartlab.survival import Floats
 

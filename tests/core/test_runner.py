@@ -7,7 +7,7 @@ import pytest
 
 import restartlab as rl
 from restartlab import Outcome
-from restartlab.adapters import Stepwise
+from restartlab.adapters import Budgeted, Stepwise
 from restartlab.policies import Fixed, Geometric, Luby, Plateau
 from tests.core.searchers import GUESS, OPEN_ENDED, Reporting, Scripted, identity, steps_of
 
@@ -33,6 +33,15 @@ def test_a_budget_of_evaluations_that_nothing_counts_is_refused(policy):
     uncounted = Stepwise(lambda problem, rng: iter(rng.random, None))
     with pytest.raises(ValueError, match=r"problem\.evaluate"):
         rl.Runner(uncounted, policy, rl.Budget(evaluations=50)).run(OPEN_ENDED, seed=1)
+
+
+def test_a_searcher_that_heeds_only_its_cutoff_is_paced_to_other_budgets():
+    def two_a_step(problem, seed, cutoff):
+        return cutoff, min(problem.evaluate(seed + n) for n in range(2 * cutoff))
+
+    runner = rl.Runner(Budgeted(two_a_step), Geometric(100), rl.Budget(evaluations=500))
+    result = runner.run(OPEN_ENDED, seed=1)
+    assert (steps_of(result), result.cost.evaluations) == ([1, 100, 149], 500)
 
 
 def test_a_budget_of_seconds_stops_an_endless_attempt():
