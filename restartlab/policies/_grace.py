@@ -9,6 +9,9 @@ from restartlab.policies._ladder import ladder
 _TRUSTED_STEPS = 5_000
 TRUSTED_PATIENCE = 100
 
+# Two short attempts show what kind of searcher this is. Then the grace must last until the first
+# gain of one that reports losses, but until the very success of one that is silent.
+_PROBES, _UNIT, _SILENT_UNIT = (1, 3), 2, 8
 _LONG_SHOT_SHARE = 1 / 8
 
 
@@ -30,11 +33,12 @@ class Grace:
     def __init__(self) -> None:
         self.trusted: bool | None = None
         self._trusted_grace = 0
+        self._probes = iter(_PROBES)
         self._rungs = ladder()
         self._rung = next(self._rungs)
         self._onsets, self._onset_sum = 0, 0.0
         self._staked = 0.0
-        self._shortest = math.inf
+        self._shortest_silent = math.inf
         self._longest_ended = 0.0
         self._final_loss = math.inf
 
@@ -53,10 +57,14 @@ class Grace:
         return math.ceil(max(usual * height, self._longest_ended / 4))
 
     def _without_progress(self) -> int:
-        rung, self._rung = self._rung, next(self._rungs)
-        # A tool that cannot stop early would spend the same on each of the low rungs.
-        if 2 <= self._shortest < math.inf:
-            rung *= int(self._shortest)
+        if (rung := next(self._probes, None)) is None:
+            # A tool that cannot stop early would spend the same on each of the low rungs.
+            unit = (
+                _UNIT
+                if self._shortest_silent == math.inf
+                else max(_SILENT_UNIT, int(self._shortest_silent))
+            )
+            rung, self._rung = unit * self._rung, next(self._rungs)
         if self._longest_ended or self._trusted_grace:
             return max(rung, math.ceil(2 * self._longest_ended), self._trusted_grace)
         return rung
@@ -67,8 +75,8 @@ class Grace:
         ended = attempt.outcome is Outcome.ENDED
         if ended:
             self._longest_ended = max(self._longest_ended, steps)
-        elif steps < self._shortest and not gains:
-            self._shortest = steps
+        elif steps < self._shortest_silent and not gains:
+            self._shortest_silent = steps
 
         # A first loss alone earns some time, so only a longer life shows gains that counted.
         patience = TRUSTED_PATIENCE if self.trusted else 1

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 
 def ladder() -> Iterator[int]:
-    """Powers of three, with the n-th use of 3ᵏ placed in the order of 3ᵏ·n·(1 + ln n)².
+    """Powers of two, with the n-th use of 2ᵏ placed in the order of 2ᵏ·n·(1 + ln n)².
 
     >>> from itertools import islice
     >>> list(islice(ladder(), 12))
-    [1, 3, 1, 9, 1, 3, 1, 27, 1, 3, 1, 9]
+    [1, 2, 4, 1, 8, 2, 1, 16, 1, 4, 2, 32]
     """
     due = [(1.0, 1, 1)]
     while True:
@@ -18,4 +18,4 @@ def ladder() -> Iterator[int]:
         yield rung
         heapq.heapreplace(due, (rung * (use + 1) * (1 + math.log(use + 1)) ** 2, rung, use + 1))
         if use == 1:
-            heapq.heappush(due, (3.0 * rung, 3 * rung, 1))
+            heapq.heappush(due, (2.0 * rung, 2 * rung, 1))

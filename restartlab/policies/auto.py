@@ -44,11 +44,11 @@ class Auto(RestartPolicy):
 
     Each gain earns an attempt more time: the more, the faster its loss is falling and the more
     of the last 16 attempts it has overtaken. A searcher that reports no progress gets the
-    cutoffs 1, 3, 1, 9, 1, 3, 1, 27, …, or is left to end by itself if it seems to be an
+    cutoffs 1, 3, 8, 16, 32, 8, 64, …, or is left to end by itself if it seems to be an
     optimiser that does. Decisions are the same for a·loss + b, where a > 0.
 
-    Whatever the losses do, a run costs at most 20,000 steps plus 33 times what that ladder of
-    cutoffs would cost alone, overshoot aside.
+    Whatever the losses do, a run costs at most 20,000 steps plus 33 times what a Luby-like
+    ladder of cutoffs would cost alone, overshoot aside.
     """
 
     def plan(self, rng: "np.random.Generator") -> Plan:

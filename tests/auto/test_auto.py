@@ -49,7 +49,7 @@ def test_decisions_are_the_same_for_a_scaled_and_shifted_loss(a, b, told, seed):
 
 @pytest.mark.parametrize("cost", [1_000, 999.5])
 def test_a_searcher_that_reports_nothing_gets_the_ladder_in_steps_or_seconds(cost):
-    assert lengths(Traces([cost], [False]), budget=46) == [1, 3, 1, 9, 1, 3, 1, 27]
+    assert lengths(Traces([cost], [False]), budget=132) == [1, 3, 8, 16, 32, 8, 64]
 
 
 def test_a_leader_runs_longer_than_a_laggard_of_the_same_shape():
@@ -90,7 +90,7 @@ def over_multi_start(searcher, problem, runs=40):
 def test_an_optimiser_that_never_ends_is_trusted_once():
     endless = Budgeted(lambda problem, seed, cutoff: (cutoff, seed))
     result = rl.Runner(endless, budget=5_100).run(rl.Minimize(abs), seed=1)
-    assert result.attempts.column("steps")[:7].tolist() == [1, 3, 5_000, 9, 1, 3, 1]
+    assert result.attempts.column("steps")[:6].tolist() == [1, 3, 5_000, 16, 32, 8]
 
 
 @pytest.mark.parametrize("wrapper", ["Budgeted", "Metered", "Stepwise"])

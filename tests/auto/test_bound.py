@@ -22,15 +22,15 @@ def key(rung, use):
     return rung * use * (1 + math.log(use)) ** 2
 
 
-def test_the_ladder_is_in_order_and_costs_under_four_times_its_latest_key():
+def test_the_ladder_is_in_order_and_costs_under_five_times_its_latest_key():
     uses, total, latest = Counter(), 0, 0
     for rung in itertools.islice(ladder(), 100_000):
         uses[rung] += 1
         total += rung
         assert latest <= key(rung, uses[rung])
         latest = key(rung, uses[rung])
-        assert total <= 4 * latest
-    assert sorted(uses) == [3**k for k in range(len(uses))]
+        assert total <= 5 * latest
+    assert sorted(uses) == [2**k for k in range(len(uses))]
 
 
 @attrs.define
@@ -80,7 +80,7 @@ def test_the_ladder_gets_its_share_whatever_attempts_do(script):
 
 
 def bound(cutoff, chance):
-    return 20_000 + 400 * cutoff / chance * (1 + math.log(2 / chance)) ** 2
+    return 20_000 + 330 * cutoff / chance * (1 + math.log(2 / chance)) ** 2
 
 
 DOUBLINGS = [int(1.3**n) + n for n in range(90)]
@@ -111,7 +111,7 @@ def test_hostile_traces_stay_within_the_bound(case, target):
 def test_a_tool_that_overshoots_is_soon_given_the_cutoff_that_it_needs():
     tool = Budgeted(lambda problem, seed, cutoff: (max(cutoff, 1_000), int(cutoff < 3_000)))
     result = rl.Runner(tool).run(rl.Minimize(abs, target=0), seed=1)
-    assert result.attempts.column("steps").tolist() == [1_000, 3_000]
+    assert result.attempts.column("steps").tolist() == [1_000, 1_000, 1_000, 2_000, 4_000]
 
 
 def test_one_freak_overshoot_does_not_lose_the_short_cutoffs():
