@@ -8,6 +8,7 @@ import os
 import pickle
 import queue
 import sys
+import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -19,6 +20,7 @@ import attrs
 from restartlab._caught import Caught, attach
 from restartlab._extras import require
 from restartlab.runner import Runner
+from restartlab.study._halt import halt_processes, halt_threads
 from restartlab.study._names import Name
 from restartlab.study._settings import code_used
 from restartlab.study._work import Cell, Rows, Survey, run_for, survey
@@ -28,6 +30,7 @@ Receive = Callable[[Cell, Rows], None]
 # A task hands its runs back after this long: enough to hide what sending it costs.
 _POOL_SLICE, _DASK_SLICE = 0.1, 0.5
 _SLICE_PER_BYTE = 4e-8
+_MOST_SLICES = 6  # to wait for workers once the study has stopped
 _UNKNOWN_WORKERS = 128
 _POLL = 0.2  # on Windows, Ctrl-C does not break a wait
 
@@ -61,11 +64,11 @@ def _opened(part: Any) -> Any:
 
 
 def _batch(
-    parts: tuple[Any, ...], first_seed: int, runs: range, seconds: float
+    parts: tuple[Any, ...], first_seed: int, runs: range, seconds: float, token: str
 ) -> tuple[Rows, Caught | None]:
     searcher, problem, policy, budget = map(_opened, parts)
     cell = Cell((None, None), Runner(searcher, policy, budget, keep=1), problem, first_seed)
-    return run_for(cell, runs, seconds)
+    return run_for(cell, runs, seconds, token)
 
 
 def _code_of(*parts: Any) -> list[dict[str, str]]:
@@ -95,7 +98,7 @@ class Workers:
         dask = sys.modules.get("distributed")
         if dask is not None and isinstance(executor, dask.cfexecutor.ClientExecutor):
             executor = getattr(executor, "_client", executor)
-        self._dask = dask is not None and isinstance(executor, dask.Client)
+        self.is_dask = dask is not None and isinstance(executor, dask.Client)
         if isinstance(executor, type) or not callable(getattr(executor, "submit", None)):
             raise TypeError(
                 "executor must be a concurrent.futures.Executor, such as ProcessPoolExecutor(4), "
@@ -103,22 +106,23 @@ class Workers:
             )
         self._executor = executor
         self._dumps: Callable[[Any], bytes] | None = None  # others send values in their own way
-        if self._dask:
+        if self.is_dask:
             self._dumps = require("cloudpickle", "dask").dumps
         elif type(executor).submit is concurrent.futures.ProcessPoolExecutor.submit:
             self._dumps = pickle.dumps
         self._sent: dict[int, Any] = {}
+        self._token = uuid.uuid4().hex
         self._width, self._width_at = 0, -math.inf
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        if self._dask:
+        if self.is_dask:
             # One opaque callable, which Dask does not search for keys of other tasks.
             task = functools.partial(function, *arguments)
             return self._executor.submit(task, key=f"restartlab-{uuid.uuid4().hex}", pure=False)
         return self._executor.submit(function, *arguments)
 
     def tasks_at_once(self) -> int:
-        if not self._dask:
+        if not self.is_dask:
             # With no task waiting in a pool's queue, none starts after Ctrl-C.
             known = (getattr(self._executor, name, 0) for name in ("_max_workers", "num_workers"))
             return next(filter(None, known), _UNKNOWN_WORKERS)
@@ -160,7 +164,7 @@ class Workers:
         """Prepare each (searcher, problem) where it will run."""
         task = [(name, *(self._sent[id(p)] for p in parts)) for name, parts in problems.items()]
         # Once for each local core, so that workers load their kernels side by side.
-        copies = 1 if self._dask else min(self.tasks_at_once(), os.cpu_count() or 1)
+        copies = 1 if self.is_dask else min(self.tasks_at_once(), os.cpu_count() or 1)
         found, *_ = [f.result() for f in [self._submit(_survey_all, task) for _ in range(copies)]]
         if isinstance(found, Caught):
             raise found.error
@@ -174,11 +178,25 @@ class Workers:
         parts = [self._sent[id(part)] for part in (runner.searcher, cell.problem, runner.policy)]
         size = sum(len(part.pickled) for part in parts if isinstance(part, _Sealed))
         seconds = self.slice + _SLICE_PER_BYTE * size
-        return self._submit(_batch, (*parts, runner.budget), cell.first_seed, runs, seconds)
+        task = (*parts, runner.budget), cell.first_seed, runs, seconds, self._token
+        return self._submit(_batch, *task)
+
+    def halt(self) -> None:
+        """Break off the runs under way, so that workers hand back those that have finished."""
+        if self.is_dask:  # in a thread, since Ctrl-C may be taking a local cluster down
+            threading.Thread(target=self._halt_cluster, daemon=True).start()
+        else:
+            halt_threads(self._token)
+            if isinstance(self._executor, concurrent.futures.ProcessPoolExecutor):
+                halt_processes(list(getattr(self._executor, "_processes", None) or ()))
+
+    def _halt_cluster(self) -> None:
+        with contextlib.suppress(Exception):
+            self._executor.run(halt_threads, self._token, on_error="ignore")
 
     @property
     def slice(self) -> float:
-        return _DASK_SLICE if self._dask else _POOL_SLICE
+        return _DASK_SLICE if self.is_dask else _POOL_SLICE
 
 
 class _Round:
@@ -264,10 +282,13 @@ class _Round:
                 del self._flying[future]
             elif getattr(future, "done", bool)():
                 self._landed.put(future)
-        deadline = perf_counter() + 5 * self._workers.slice
-        while self._flying and (left := deadline - perf_counter()) > 0:
+        began, workers = perf_counter(), self._workers
+        while self._flying and (slices := (perf_counter() - began) / workers.slice) < _MOST_SLICES:
             with contextlib.suppress(Exception):  # the first error is the one to report
-                self._land(left, go_on=False)
+                # A pool's short runs may finish, whereas Dask would go on to its queue.
+                if (workers.is_dask or slices > 1) and self._landed.empty():
+                    workers.halt()  # again and again, as a task may only now be starting
+                self._land(workers.slice, go_on=False)
         for future in self._flying:
             with contextlib.suppress(Exception):
                 future.cancel()

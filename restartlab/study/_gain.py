@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from restartlab.analysis.estimate import CannotTell, Estimate
+from restartlab.analysis import CannotTell, Estimate
 from restartlab.survival import normal_quantile
 
 _FEW_SUCCESSES = 5

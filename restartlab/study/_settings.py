@@ -16,14 +16,15 @@ import itertools
 import os
 import random
 import types
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
 from restartlab.study import _code
+from restartlab.study._inputs import FILE
 
 Description = dict[str, str]
 _Parts = Iterable[tuple[str, Any]]
@@ -60,15 +61,31 @@ def code_used(value: Any) -> Description:
     return found
 
 
-def changes(before: Description, after: Description, ignored: Iterable[str] = ()) -> list[str]:
-    """The outermost paths at which two descriptions differ."""
+def changes(before: Description, after: Description, state: Collection[str] = ()) -> list[str]:
+    """The outermost paths at which two descriptions differ.
+
+    The paths in `state` do not count, nor do parts that come and go below them, as in a cache.
+    """
     found: list[str] = []
-    hidden = [path + mark for path in ignored for mark in ".["]
     for path in before | after:
-        if before.get(path) != after.get(path) and not f"{path}.".startswith(tuple(hidden)):
+        if before.get(path) == after.get(path) or path in state or _is_below(path, found):
+            continue
+        # A file that comes and goes is a program's output.
+        if (path in before and path in after) or not (
+            _is_below(path, state) or path.startswith(FILE)
+        ):
             found.append(path)
-            hidden += (f"{path}.", f"{path}[")
     return found
+
+
+def state_in(before: Description, after: Description) -> set[str]:
+    """What runs have changed, given descriptions from before and after them."""
+    altered = {path for path, text in before.items() if after.get(path, text) != text}
+    return altered.union(changes(before, after))
+
+
+def _is_below(path: str, others: Iterable[str]) -> bool:
+    return path.startswith(tuple(other + mark for other in others for mark in ".["))
 
 
 def _digest(data: Any) -> str:
@@ -77,20 +94,21 @@ def _digest(data: Any) -> str:
 
 def _walk(roots: _Parts, thorough: bool = True) -> Iterator[tuple[str, str]]:
     """Each value's path and text, nearest first. Values that are summed up share a path."""
-    seen: dict[int, tuple[int, str, Any]] = {}  # holding the value keeps its id from being reused
+    seen: dict[int, tuple[str, Any]] = {}  # holding the value keeps its id from being reused
+    sharing: Counter[str] = Counter()
     waiting = deque((path, value, False) for path, value in roots)
     while waiting:
         path, value, summed = waiting.popleft()
         if id(value) in seen:
-            number, first_path, _ = seen[id(value)]
-            yield path, f"the same as {number if summed else first_path}"
+            yield path, f"the same as {seen[id(value)][0]}"
             continue
         text, found = _open(value, thorough)
         parts = list(found)
         yield path, text
         # Whether two equal tuples are one object is up to the compiler.
         if (parts or isinstance(value, np.ndarray)) and not isinstance(value, tuple | frozenset):
-            seen[id(value)] = len(seen), path, value
+            sharing[path] += 1
+            seen[id(value)] = f"part {sharing[path]} of {path}" if summed else path, value
         many = len(parts) > _MOST_PARTS and isinstance(value, list | tuple | dict | set | frozenset)
         if summed or many or len(path) > _LONGEST_PATH:
             waiting.extend((path, part, True) for _, part in parts)

@@ -13,7 +13,7 @@ from typing import Any
 
 from restartlab.study._names import CellName, Name, decode, encode
 from restartlab.study._recent import Entry, Recent
-from restartlab.study._settings import Description, changes
+from restartlab.study._settings import Description, changes, state_in
 from restartlab.study._work import GAIN_BYTES, HEAD, STOPS, Rows, Survey
 
 # The settings of each part, by its kind ("study", "problem" or "policy") and its name.
@@ -61,6 +61,7 @@ class Store:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path).expanduser().resolve()
         self._ids: dict[tuple[str, Name], int] = {}
+        self._admitted: Settings = {}
         self._pending: list[Entry] = []
         self._recent: Recent | None = None
         self._due = perf_counter() + _COMMIT_EVERY
@@ -204,6 +205,7 @@ class Store:
                     )
                 self._ids[kind, name] = self._one(find, *key)
             token = self._parts("study", "token")[0][0]
+        self._admitted = settings
         self._recent = Recent(self._path, token)
         self._recent.clear()
 
@@ -238,14 +240,20 @@ class Store:
         query = "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         self._db.executemany(query, _to_sql(entries))
 
-    def mark_state(self, before: Settings, after: Settings) -> None:
+    def mark_state(self, after: Settings) -> None:
         """What the runs themselves changed, such as a counter or a cache, is no setting."""
-        for part, id_ in self._ids.items():
-            if paths := changes(before[part], after[part]):
+        for part, now in after.items():
+            if paths := state_in(self._admitted[part], now):
                 with self._writing():
+                    id_ = self._ids[part]
                     known = json.loads(self._one("SELECT state FROM parts WHERE id = ?", id_))
                     state = json.dumps(sorted({*known, *paths}))
                     self._db.execute("UPDATE parts SET state = ? WHERE id = ?", (state, id_))
+
+    def mark_outputs(self, problem: Name, files: Description) -> None:
+        """Note at once which files a program writes to, as a kill may leave no time for it."""
+        part = "problem", problem
+        self.mark_state({part: self._admitted[part] | files})
 
     def close(self) -> None:
         if self._recent is not None:

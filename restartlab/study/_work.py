@@ -14,6 +14,7 @@ from restartlab.attempt import Outcome
 from restartlab.problem import Problem
 from restartlab.result import Result
 from restartlab.runner import Runner
+from restartlab.study._halt import Halted, haltable
 from restartlab.study._names import CellName, Name, encode
 
 # Why a run stopped. "ended" is a run whose policy ended once its last attempt had given up.
@@ -106,16 +107,19 @@ def _boil_down(run: int, result: Result) -> Rows:
     return Rows(head, trace.tobytes())
 
 
-def run_for(cell: Cell, runs: range, seconds: float) -> tuple[Rows, Caught | None]:
-    """Make the first few of `runs`, at least one, and hand them back even if the next one fails."""
+def run_for(cell: Cell, runs: range, seconds: float, token: str) -> tuple[Rows, Caught | None]:
+    """Make the first few of `runs`, and hand them back even if the next one fails."""
     made: list[Rows] = []
     caught = None
     deadline = perf_counter() + seconds
     try:
-        for run in runs:
-            made.append(cell.row(run))
-            if perf_counter() >= deadline:
-                break
+        with haltable(token):
+            for run in runs:
+                made.append(cell.row(run))
+                if perf_counter() >= deadline:
+                    break
+    except Halted:
+        pass  # a study that shares the pool, and has not stopped, will ask for the rest again
     except BaseException as error:
         caught = Caught(error)
     return Rows(b"".join(row.heads for row in made), b"".join(row.traces for row in made)), caught

@@ -11,8 +11,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from restartlab.analysis.estimate import CannotTell, Estimate, counted, figure
-from restartlab.analysis.runs import RunLengths
+from restartlab._wording import counted, figure
+from restartlab.analysis import CannotTell, Estimate, RunLengths
 from restartlab.study._gain import paired_gain
 from restartlab.study._names import CellName, Name, require_known
 from restartlab.study._shelf import Shelf

@@ -8,10 +8,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-import restartlab
 from restartlab._caught import attach
 from restartlab._checks import checked, optional, whole
 from restartlab._progress import StudyBar
+from restartlab._version import __version__
 from restartlab.budget import Budget, as_budget
 from restartlab.policies import NoRestart
 from restartlab.policy import RestartPolicy
@@ -22,6 +22,7 @@ from restartlab.runner import Runner, refuse_endless
 from restartlab.searcher import Searcher
 from restartlab.start import given_or_drawn
 from restartlab.study._dispatch import Workers, run_here
+from restartlab.study._inputs import named_files
 from restartlab.study._names import Name, as_name, require_known
 from restartlab.study._settings import describe
 from restartlab.study._shelf import Shelf, below
@@ -163,13 +164,13 @@ class Study:
                     return self._make_runs(workers, results, opened, progress)
                 finally:
                     opened.commit()
-                    opened.mark_state(settings, self._settings(seed))
+                    opened.mark_state(self._settings(seed))
             except StoreWriteError as error:
                 attach(error, results=results, _save=lambda path: _save(results, settings, path))
                 raise
 
     def _settings(self, seed: int) -> Settings:
-        settings = {("study", None): {"seed": str(seed), "restartlab": restartlab.__version__}}
+        settings = {("study", None): {"seed": str(seed), "restartlab": __version__}}
         return settings | {
             **{
                 ("problem", name): describe(
@@ -179,6 +180,7 @@ class Study:
                         "budget": as_budget(self._own("budget", name)),
                     }
                 )
+                | named_files(self._own("searcher", name))
                 for name, problem in self.problems.items()
             },
             **{("policy", name): describe({"policy": p}) for name, p in self.policies.items()},
@@ -213,10 +215,14 @@ class Study:
                 cell = Cell((name, policy), self._runner(name, policy), problem, origin)
                 work += ((cell, gap) for gap in _gaps(shelf.table(cell.name)["run"], self.runs))
         bar = StudyBar(self._total, self._total - sum(len(runs) for _, runs in work), progress)
+        begun: set[Name] = set()
 
         def receive(cell: Cell, rows: Rows) -> None:
             try:
                 if store is not None:
+                    if (problem := cell.name[0]) not in begun:
+                        begun.add(problem)
+                        store.mark_outputs(problem, named_files(cell.runner.searcher))
                     store.add(cell.name, rows)
             finally:
                 shelf.add(cell.name, rows)

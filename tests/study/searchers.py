@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import time
 from pathlib import Path
 
 import attrs
@@ -83,11 +84,16 @@ def throw(error):
     raise error
 
 
+def interrupt_the_caller():
+    time.sleep(0.3)  # so that it has handed out its tasks
+    os.kill(multiprocessing.parent_process().pid, signal.SIGINT)
+
+
 TROUBLES = {
     "error": lambda: 1 / 0,
     "picky": lambda: throw(Picky("this", "that")),
     "ctrl-c": lambda: throw(KeyboardInterrupt()),
-    "ctrl-c to the caller": lambda: os.kill(multiprocessing.parent_process().pid, signal.SIGINT),
+    "ctrl-c to the caller": interrupt_the_caller,
     "kill": lambda: os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM)),
 }
 

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import restartlab as rl
-from restartlab.adapters import Stepwise
+from restartlab.adapters import Command, Stepwise
 from restartlab.policies import Fixed, Learned
 from restartlab.study import Results, StoreError, StoreWriteError
 from tests.study.searchers import PROBLEM, facts, sample, small, troubled
@@ -96,7 +96,8 @@ def test_ctrl_c_or_an_error_loses_nothing(case, kind, raised):
 
 @posix
 @pytest.mark.parametrize("kind", ["ctrl-c", "ctrl-c to the caller"])
-def test_ctrl_c_loses_nothing_that_workers_have_finished(case, kind):
+def test_ctrl_c_loses_nothing_that_workers_have_finished(case, kind, monkeypatch):
+    monkeypatch.setattr("restartlab.study._dispatch._POOL_SLICE", 30)  # however busy the machine
     case.expect(kind)
     with cf.ProcessPoolExecutor(2) as pool, pytest.raises(KeyboardInterrupt):
         case.study.run(pool, case.store)
@@ -264,6 +265,50 @@ def test_a_counter_or_a_cache_that_runs_change_is_no_setting(store):
     config["scale"] = 2
     with pytest.raises(StoreError, match=r"config\['scale'\] was 1, and is now 2"):
         small(problems=rl.Minimize(loss, 0.05)).run(store=store)
+
+
+def test_a_setting_beside_what_runs_add_is_still_a_setting(store):
+    def study(scale, runs):
+        notes = {"scale": scale}
+        loss = rl.Minimize(lambda x: notes.setdefault(x, x * notes["scale"]), 0.05)
+        return small(problems=loss, runs=runs)
+
+    for runs in (1, 2):
+        study(1, runs).run(store=store)
+    with pytest.raises(StoreError, match=r"notes\['scale'\] was 1, and is now 2"):
+        study(2, 3).run(store=store)
+
+
+def test_a_cache_does_not_hide_shared_data(store):
+    def study(weight):
+        cache, table = {}, [[[weight]]] * 100
+        loss = rl.Minimize(lambda x: cache.setdefault(0, x) * table[0][0][0], 0.05)
+        return small(problems=loss, runs=1)
+
+    study(1).run(store=store)
+    with pytest.raises(StoreError, match="table"):
+        study(2).run(store=store)
+
+
+@posix
+def test_a_programs_script_and_input_are_settings_but_its_logs_are_not(tmp_path, store):
+    files = {"solver.sh": "echo x | tee -a old.log >> new.log", "input": "1", "old.log": ""}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    argv = ["sh", "solver.sh", "--from=input", "old.log", "new.log"]
+    command = Command(argv, solved=0, cwd=tmp_path)
+    for runs in (1, 2):
+        with pytest.MonkeyPatch.context() as killed:  # so the study has no last word
+            killed.setattr("restartlab.study._store.Store.commit", lambda _: sys.exit())
+            killed.setattr("restartlab.study._store._COMMIT_EVERY", 1000)
+            with pytest.raises(SystemExit):
+                small(searcher=command, problems=None, runs=runs).run(store=store)
+    for name in ("solver.sh", "input"):
+        (tmp_path / name).write_text(files[name] + " ")
+        with pytest.raises(StoreError, match=f"the file '{name}' was"):
+            small(searcher=command, problems=None).run(store=store)
+        (tmp_path / name).write_text(files[name])
+    assert len(small(searcher=command, problems=None, runs=3).run(store=store)) == 9
 
 
 def test_a_file_that_is_no_store_is_left_alone(tmp_path, store):
