@@ -22,9 +22,21 @@ _KINDS_OF_LIMIT = 200
 _ATTEMPTS_IN_A_RUT = 10_000
 
 
+class _Fingerprint(bytes):
+    """Stands for a candidate that no two searches would share by chance."""
+
+
+def for_comparing(candidate: Any) -> Any:
+    """What is costly to build is not built to be compared, but may offer a short stand-in."""
+    if not isinstance(candidate, Deferred):
+        return candidate
+    fingerprint = getattr(candidate, "fingerprint", None)
+    return None if fingerprint is None else _Fingerprint(fingerprint)
+
+
 def _same(a: Any, b: Any) -> bool:
     try:
-        return bool(a == b if type(a) in (dict, bytes) else np.array_equal(a, b))
+        return bool(a == b if isinstance(a, (dict, bytes)) else np.array_equal(a, b))
     except Exception:  # a user's candidates need not be comparable
         return False
 
@@ -49,9 +61,7 @@ class _Seen:
         gains = (attempt.gains[i] for i in range(min(len(attempt.gains), _GAINS_COMPARED)))
         # The clock differs each time, so only the order of timed gains can be compared.
         self.gains = [(0 if self.timed else step, loss) for step, loss in gains]
-        # What is costly to build is not built for this, but may offer a short stand-in.
-        self.fingerprint = getattr(candidate, "fingerprint", None) if _deferred(candidate) else None
-        self.candidate = self.fingerprint if _deferred(candidate) else candidate
+        self.candidate = for_comparing(candidate)
 
     def evidence(self, other: "_Seen") -> int | None:
         """How strongly the two show that the seed is ignored; None if they show that it is not."""
@@ -79,7 +89,7 @@ class _Seen:
         return _SURE // 2 if blind and _same(short.candidate, long.candidate) else 0
 
     def _evidence_of_a_twin(self) -> int:
-        if self.fingerprint is not None:
+        if type(self.candidate) is _Fingerprint:
             return _SURE
         if self.gains and self.gains[-1][0] > 1 and self.candidate is not None:
             return _SURE if len(self.gains) > 3 or _intricate(self.candidate) else _HINT
@@ -92,10 +102,6 @@ class _Seen:
             if self.finished and self.steps >= _LONG_ENOUGH and not self.timed:
                 return _HINT if self.loss < math.inf or self.steps % 10 else 0
         return 0
-
-
-def _deferred(candidate: Any) -> bool:
-    return isinstance(candidate, Deferred)
 
 
 def _irregular(gains: list[tuple[float, float]]) -> bool:

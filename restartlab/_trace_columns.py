@@ -24,6 +24,8 @@ class RepeatedStepError(ValueError):
 def numbers(name: str, values: ArrayLike, length: int | None = None) -> NDArray[np.float64]:
     """A flat array of floats, which is a copy."""
     array = np.asarray(values)
+    if array.dtype.hasobject:  # as a data frame's columns may be
+        array = np.array(array.tolist())
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold numbers, not values of type {array.dtype}")
     if array.ndim != 1:

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from restartlab._files import replacing
 
 VERSION = 1
 MAX_BYTES = 2 * 2**30
@@ -17,15 +18,14 @@ def write(path: str | os.PathLike[str], arrays: Mapping[str, Any]) -> None:
         raise ValueError(f"a file holds at most {MAX_BYTES // 2**30} GB of traces; save slices")
     if "seed" in arrays:  # as text, since a seed may be too long for any integer type
         arrays = {**arrays, "seed": str(arrays["seed"])}
-    final = Path(os.path.realpath(path))
-    draft = final.with_name(f".{os.urandom(6).hex()}.npz")
-    try:
+    with replacing(path, ".npz") as draft:
         np.savez_compressed(draft, version=VERSION, **arrays)
-        draft.replace(final)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def check_version(version: Any) -> None:
+    version = np.asarray(version).tolist()
+    if version != VERSION:
+        raise ValueError(f"its format has version {version!r:.20}, and only {VERSION} can be read")
 
 
 def read(path: str | os.PathLike[str], names: Collection[str]) -> dict[str, Any]:
@@ -44,11 +44,7 @@ def read(path: str | os.PathLike[str], names: Collection[str]) -> dict[str, Any]
             ) from None
     if size > MAX_BYTES:
         raise ValueError(f"it unpacks to over {MAX_BYTES // 2**30} GB")
-    version = np.asarray(arrays.pop("version", VERSION)).tolist()
-    if version != VERSION:
-        raise ValueError(f"its format has version {version!r:.20}, and only {VERSION} can be read")
+    check_version(arrays.pop("version", VERSION))  # first, as another format has other keys
     if missing := [name for name in ("cost", "solved") if name not in arrays]:
         raise ValueError(f"it holds no array named {' or '.join(missing)}")
-    if "seed" in arrays:
-        arrays["seed"] = int(str(arrays["seed"]))
     return arrays

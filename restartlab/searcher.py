@@ -52,3 +52,16 @@ class Searcher(abc.ABC):
     def may_repeat(self) -> bool:
         """Whether identical attempts are to be expected, and no sign that the seed is ignored."""
         return False
+
+    @property
+    def stops_only_at_cutoff(self) -> bool:
+        """Whether an attempt is deaf to limits of evaluations and seconds."""
+        return False
+
+    @property
+    def ends_its_programs(self) -> bool:
+        """Whether an attempt that is broken off always ends, promptly, the programs that it runs.
+
+        :meta private:
+        """
+        return False

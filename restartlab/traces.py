@@ -44,6 +44,7 @@ class Traces:
         evaluations: The evaluations that each run made.
         unsolvable: Which of the solved runs did so by proving that there is no solution.
         seed: The seed that repeats the recording, or None.
+        version: The format's, so that ``Traces(**np.load(path))`` takes a saved file.
 
     >>> Traces([3, 9], [True, False], offsets=[0, 2, 3], at=[1, 3, 1], value=[4, 0, 2], target=0)
     <traces of 2 runs: 1 solved, 0 ended, 1 censored; 3 gains; target 0>
@@ -74,8 +75,10 @@ class Traces:
         loss: ArrayLike | None = None,
         evaluations: ArrayLike | None = None,
         unsolvable: ArrayLike | None = None,
-        seed: int | None = None,
+        seed: int | NDArray[Any] | None = None,
+        version: int | NDArray[Any] = files.VERSION,
     ) -> None:
+        files.check_version(version)
         cost = columns.counts("cost", cost)
         runs = len(cost)
         if not runs:
@@ -98,6 +101,8 @@ class Traces:
         for field in fields:
             if isinstance(field, np.ndarray):
                 field.flags.writeable = False
+        if isinstance(seed, np.ndarray):  # a file holds it as text
+            seed = int(str(seed))
         seed = None if seed is None else whole("seed", seed, least=0)
         self.__attrs_init__(*fields, seed)
 

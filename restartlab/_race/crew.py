@@ -17,7 +17,7 @@ from typing import Any
 import attrs
 
 from restartlab._race.worker import READY, Job, Task, dumps_by_value, serve, unsendable
-from restartlab.limit import Limit, Predicate
+from restartlab.limit import Predicate
 
 _MOST_ON_WINDOWS = 60  # it waits on no more pipes than this at once
 _OMP_PAUSE_HARD = 2
@@ -158,9 +158,8 @@ class Crew:
         worker.start(self._context, self._job if self._forks else None)
         return worker
 
-    def assign(self, worker: Worker, index: int, limit: Limit, worst_kept: float) -> None:
-        task = Task(index, limit, False, worst_kept)
-        message = None
+    def assign(self, worker: Worker, task: Task) -> None:
+        limit, message = task.limit, None
         if limit.until is None or limit.until is not worker.until:
             try:
                 plain = self._forks or limit.until is None
@@ -174,7 +173,7 @@ class Crew:
                 worker.ready = worker.receive() == READY
         if message is None:
             bare = attrs.evolve(limit, until=None)
-            message = pickle.dumps(Task(index, bare, True, worst_kept))
+            message = pickle.dumps(task._replace(limit=bare, inherits_until=True))
         worker.task, worker.began = task, perf_counter()
         worker.send(message)
 

@@ -1,6 +1,5 @@
 """The restart loop for attempts that overlap."""
 
-import math
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
@@ -9,7 +8,7 @@ from restartlab._account import Account
 from restartlab._caught import Caught, attach
 from restartlab._race.crew import Crew, Worker
 from restartlab._race.plan import SharedPlan
-from restartlab._race.worker import CLEAN_UP_TIME, NUDGE_EVERY, READY, STOPPING, Done, Job
+from restartlab._race.worker import CLEAN_UP_TIME, NUDGE_EVERY, READY, STOPPING, Done, Job, Task
 from restartlab._repeats import EndlessWatch, RepeatWatch
 from restartlab.attempt import Attempt, Outcome, Report
 from restartlab.limit import Limit, Progress
@@ -94,8 +93,8 @@ class Race:
         limit = self._account.share(
             wanted, free, size - (index if index < size else len(under_way))
         )
-        worst_kept = self._account.worst_kept if self._repeats is None else math.inf
-        self._crew.assign(worker, index, limit, worst_kept)
+        task = Task(index, limit, self._account.worst_kept, compared=self._repeats is not None)
+        self._crew.assign(worker, task)
         return None
 
     def _listen(self, worker: Worker) -> Attempt | None:

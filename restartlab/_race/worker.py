@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import math
 import os
 import pickle
 import signal
@@ -18,6 +17,7 @@ import numpy as np
 from restartlab._account import not_a_report, salvaged
 from restartlab._caught import Caught
 from restartlab._lifeline import kill_on_hang_up
+from restartlab._repeats import for_comparing
 from restartlab.attempt import Outcome, Report
 from restartlab.limit import Limit, Predicate, Progress
 from restartlab.problem import Problem
@@ -40,8 +40,9 @@ class Job(NamedTuple):
 class Task(NamedTuple):
     index: int  # type: ignore[assignment]
     limit: Limit
-    inherits_until: bool  # the limit lacks its predicate, which the worker was forked with
-    worst_kept: float  # a candidate that is no better need not be sent back
+    worst_kept: float  # a candidate that is no better need not be sent back...
+    compared: bool  # ...unless attempts are being compared, to see whether the seed is ignored
+    inherits_until: bool = False  # the limit lacks its predicate, which the worker was forked with
 
 
 class Done(NamedTuple):
@@ -99,7 +100,7 @@ def serve(line: Connection, lifeline: Connection, job: Job | None, until: Predic
         if job is not None:
             # Killed outright, a worker could orphan a program that it has only just started.
             # One that waits on programs always hears the hang-up, and ends them in good order.
-            if not hasattr(job.searcher, "argv"):
+            if not job.searcher.ends_its_programs:
                 kill_on_hang_up(lifeline.fileno(), os.getpid())
             worker.work(job)
     _end()
@@ -179,8 +180,8 @@ class _Worker:
         done = self._attempt(job, task)
         report = done.report
         decisive = report.outcome in (Outcome.SOLVED, Outcome.UNSOLVABLE)
-        if not (decisive or report.loss < task.worst_kept or task.worst_kept == math.inf):
-            report.best = None
+        if not (decisive or report.loss < task.worst_kept):
+            report.best = for_comparing(report.best) if task.compared else None
         try:
             return dumps(done)
         except Exception as error:

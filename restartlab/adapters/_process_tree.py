@@ -65,7 +65,7 @@ if sys.platform == "win32":
                 self._job = None
 
 else:
-    import fcntl
+    from restartlab._lifeline import kill_on_hang_up
 
     def _live_processes() -> Iterator[tuple[int, int, int, int]]:
         """Each process that is no zombie, as (id, parent, group, session)."""
@@ -94,14 +94,6 @@ else:
             return False
         return True
 
-    def _kill_on_hang_up(pipe: int, group: int) -> None:
-        """Have Linux kill the group when the far end of the pipe closes, as it does if we die."""
-        if sys.platform == "linux":
-            with contextlib.suppress(OSError):  # some sandboxes have no signals for pipes
-                fcntl.fcntl(pipe, fcntl.F_SETOWN, -group)
-                fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
-                fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
-
     class Tree:
         """A program in a session of its own, with the process groups of all its descendants."""
 
@@ -111,7 +103,7 @@ else:
                 self.root = subprocess.Popen(
                     argv, start_new_session=True, pass_fds=[watched], **options
                 )
-                _kill_on_hang_up(watched, self.root.pid)
+                kill_on_hang_up(watched, self.root.pid)
             except BaseException:
                 self.close()
                 raise

@@ -36,8 +36,9 @@ class Budgeted(Wrapper):
     :class:`~restartlab.Outcome` such as ``UNSOLVABLE``. It may also return a whole
     :class:`~restartlab.Report`.
 
-    It reports no progress, so a patience acts on it as a cutoff, and budgets of evaluations and
-    seconds are checked only between attempts. :class:`Metered` has neither limit.
+    It reports no progress, so a patience acts on it as a cutoff. What is left of a budget of
+    evaluations or seconds becomes a cutoff too, at the pace of the run so far, and so holds only
+    roughly. :class:`Metered` has neither limit.
 
     Args:
         function: Its `seed` is from 1 to 2**31 - 2. Its `cutoff` is an int, ``sys.maxsize`` if
@@ -51,11 +52,14 @@ class Budgeted(Wrapper):
     def step_is_second(self) -> bool:
         return self.seconds
 
+    @property
+    def stops_only_at_cutoff(self) -> bool:
+        return True
+
     def attempt(self, problem: Problem, limit: Limit, start: Start) -> Report:
-        cutoff = blind_cutoff(limit, whole=not self.seconds)
         if self.seconds and limit.seconds is not None:
             limit = limit | Limit(limit.seconds)
-            cutoff = blind_cutoff(limit, whole=False)
+        cutoff = blind_cutoff(limit, whole=not self.seconds)
         if cutoff > sys.maxsize:
             cutoff = sys.maxsize
         count = [0]

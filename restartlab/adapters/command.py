@@ -1,5 +1,6 @@
 """A searcher that runs a program."""
 
+import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -8,10 +9,7 @@ import attrs
 
 from restartlab._checks import checked, non_negative, optional, real, whole
 from restartlab.adapters._given import BY_VERDICT, Given
-from restartlab.adapters._output import (
-    Reader,
-    as_reader,
-)
+from restartlab.adapters._output import Reader, as_reader
 from restartlab.adapters._program_attempt import ProgramAttempt, mentions
 from restartlab.attempt import Report
 from restartlab.limit import Limit
@@ -20,13 +18,21 @@ from restartlab.searcher import Searcher
 from restartlab.start import Start
 
 
+def _as_word(word: Any) -> str:
+    if isinstance(word, numbers.Real):
+        return str(word)
+    if not isinstance(word, (str, bytes, os.PathLike)):
+        raise TypeError(f"argv may hold text, paths and numbers, not {word!r}")
+    return os.fsdecode(word)
+
+
 def _as_argv(argv: Sequence[Any]) -> tuple[str, ...]:
     if isinstance(argv, (str, bytes, os.PathLike)) or not isinstance(argv, Iterable):
         raise TypeError(
             f"argv must be a list such as ['solver', '--seed={{seed}}'], not {argv!r}: "
             "no shell is there to split it"
         )
-    words = tuple(str(a) if isinstance(a, (int, float)) else os.fsdecode(a) for a in argv)
+    words = tuple(map(_as_word, argv))
     if not words:
         raise ValueError("argv is empty, but must begin with the program")
     return words
@@ -112,6 +118,10 @@ class Command(Searcher):
     @property
     def step_is_second(self) -> bool:
         return not self.own_unit and self.steps is None
+
+    @property
+    def ends_its_programs(self) -> bool:
+        return True
 
     def prepare(self, problem: Problem | None) -> Problem:
         target = self.target

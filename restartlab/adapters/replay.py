@@ -11,8 +11,9 @@ import attrs
 import numpy as np
 
 from restartlab.adapters._given import BY_VERDICT, Given
+from restartlab.adapters._stalling import stall_step
 from restartlab.attempt import Gains, Outcome, Report
-from restartlab.limit import FOREVER, Limit, Predicate, Progress, fresh_rules, stop_step
+from restartlab.limit import CUTOFF, FOREVER, Limit, Predicate, Progress, fresh_rules
 from restartlab.problem import Problem
 from restartlab.searcher import Searcher
 from restartlab.start import Start
@@ -31,6 +32,7 @@ class _Run(NamedTuple):
     at: Sequence[float]
     value: Sequence[float]
     packed: bytes
+    stalled: list[tuple[list[float], float]]  # the latest stall rules to stop it, and where
 
 
 def _unpack(traces: Traces, index: int) -> _Run:
@@ -41,7 +43,7 @@ def _unpack(traces: Traces, index: int) -> _Run:
     packed = traces.gains(index).packed
     flat = array("d", packed)
     at, value = flat[::2], flat[1::2]
-    return _Run(cost, outcome, loss, traces.evaluations.item(index), at, value, packed)
+    return _Run(cost, outcome, loss, traces.evaluations.item(index), at, value, packed, [([], 0)])
 
 
 def _as_traces(traces: Traces) -> Traces:
@@ -108,7 +110,7 @@ class Replay(Searcher):
         run = runs[index]
         if run is None:
             run = runs[index] = _unpack(self.traces, index)
-        cost, outcome, loss, evaluations, at, value, packed = run
+        cost, outcome, loss, evaluations, at, value, packed, _ = run
         cutoff = limit.steps or math.inf
         stop = self._stop(run, limit, problem.target) if limit.stalls else cutoff
         if (
@@ -141,15 +143,14 @@ class Replay(Searcher):
 
     def _stop(self, run: _Run, limit: Limit, target: float | None) -> float:
         """The step at which the limit's cutoff and stall rules stop this run."""
-        rules = list(map(float, fresh_rules(limit, target)))  # mixed arithmetic is slower
-        # In whole steps, the step in which the limit falls is finished, and may bring a gain.
-        slack = 0.0 if self.step_is_second else 1.0
-        stop = stop_step(rules, 0, math.inf)
-        for step, loss in zip(run.at, run.value, strict=True):
-            if step > stop and step - slack >= stop:
-                break
-            stop = stop_step(rules, step, loss)
-        return math.ceil(stop) if slack and stop < math.inf else stop
+        rules = fresh_rules(limit, target)
+        cutoff, stalls = rules[CUTOFF], rules[CUTOFF + 1 :]
+        known, stop = run.stalled[0]
+        if stalls != known:
+            stop = stall_step(rules, run.at, run.value, not self.step_is_second)
+            if stop < cutoff:  # so it holds under any cutoff, and a policy's rules seldom change
+                run.stalled[0] = stalls, stop
+        return stop if stop < cutoff else cutoff
 
     def _steps_for(self, run: _Run, evaluations: int) -> float:
         if not run.evaluations:

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 
+import numpy as np
 import pytest
 
 import restartlab as rl
@@ -24,7 +25,7 @@ def python(code, *arguments):
 
 
 def test_fields_are_filled_in_and_nothing_else_is_touched():
-    words = ["{seed}", "-t={cutoff},{cutoff:d}", "{index}", "{x} {} $HOME; *", 7]
+    words = ["{seed}", "-t={cutoff},{cutoff:d}", "{index}", "{x} {} $HOME; *", np.int64(7)]
     command = Command(python("print(*sys.argv[1:], sep='|')", *words), solved=0)
     result = rl.Runner(command, Fixed(30.5)).run(seed=0)
     seed = rl.Start(0).small_seed
@@ -72,6 +73,7 @@ def test_a_missing_program():
     [
         ("solver -x", {"solved": 0}, "no shell"),
         ([], {"solved": 0}, "empty"),
+        (["x", None], {"solved": 0}, "text, paths and numbers, not None"),
         (["x"], {}, "how to tell success"),
         (["x"], {"solved": "10"}, "exit code"),
         (["x"], {"solved": 0, "unknown": [0]}, "two meanings"),
@@ -145,7 +147,7 @@ def test_gains_in_seconds_feed_a_stall_rule_and_half_a_line_is_not_read():
 
 def test_a_program_that_reaches_the_target_may_finish_its_answer():
     code = "print('o 0'); time.sleep(0.05); print('v 1 2 3'); time.sleep(60)"
-    result = rl.Runner(Command(python(code), loss=LOSS, target=0), "none").run()
+    result = rl.Runner(Command(python(code), loss=LOSS, target=0, grace=1.5), "none").run()
     assert (result.solved, result.best.stdout) == (True, "o 0\nv 1 2 3\n")
 
 

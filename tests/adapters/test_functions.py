@@ -260,3 +260,11 @@ def test_a_recording_goes_on_after_a_success_and_survives_an_error():
 def test_a_recording_says_which_seed_repeats_it():
     first = record(Stepwise(stagger), TO_ZERO, runs=5, cutoff=50)
     assert record(Stepwise(stagger), TO_ZERO, runs=5, cutoff=50, seed=first.seed) == first
+
+
+def test_a_budget_of_evaluations_becomes_a_cutoff():
+    def search(problem, seed, cutoff):
+        return cutoff, min(problem.evaluate(seed + i) for i in range(10 * cutoff))
+
+    runner = rl.Runner(Budgeted(search), budget=rl.Budget(evaluations=500))
+    assert runner.run(rl.Minimize(abs), seed=1).cost.evaluations == 500

@@ -37,8 +37,10 @@ def samplers(seed_of):
 @pytest.mark.parametrize("policy", POLICIES, ids=str)
 @pytest.mark.parametrize("searcher", samplers(lambda _: 7), ids=lambda s: type(s).__name__)
 def test_an_ignored_seed_is_reported_once(searcher, policy):
+    # Auto first gives a blind searcher one long attempt, and only then repeats a cutoff.
+    budget = 6000 if policy == "auto" and isinstance(searcher, Budgeted) else 1500
     with pytest.warns(rl.RestartWarning, match="identical") as caught:
-        rl.Runner(searcher, policy, budget=1500).run(PROBLEM, seed=1)
+        rl.Runner(searcher, policy, budget).run(PROBLEM, seed=1)
     assert [warning.filename for warning in caught] == [__file__]
 
 
@@ -86,9 +88,11 @@ def test_no_false_alarm(searcher, policy):
         assert rl.Runner(searcher, policy, budget=300).run(PROBLEM, seed=seed).stopped == "budget"
 
 
-def run_four(code, *arguments, **settings):
+def run_four(code, *arguments, workers=1, **settings):
     command = Command([sys.executable, "-IS", "-c", code, *arguments], solved=10, **settings)
-    return rl.Runner(command, Fixed(60)).run(seed=1, callback=lambda attempt: attempt.index == 3)
+    count = itertools.count(1)
+    runner = rl.Runner(command, Fixed(60))
+    return runner.run(seed=1, workers=workers, callback=lambda _: next(count) == 4)
 
 
 LOSSES = (
@@ -101,9 +105,10 @@ def test_a_program_that_ignores_its_seed():
         run_four(LOSSES.format(7), "{seed}", loss=r"^o (\S+)")
 
 
-def test_a_program_that_is_given_no_seed():
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_program_that_is_given_no_seed(workers):
     with pytest.warns(rl.RestartWarning, match="identical"):
-        run_four("print('tried 17 nodes')")
+        run_four("print('tried 17 nodes')", workers=workers)
 
 
 def test_no_false_alarm_for_programs():

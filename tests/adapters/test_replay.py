@@ -55,6 +55,25 @@ def test_any_limits_stop_a_replay_where_they_stop_the_searcher(limits, problem):
     assert rows(replayed) == rows(live)
 
 
+@given(st.lists(limits, min_size=8, max_size=20), st.sampled_from([TO_ZERO, NO_TARGET]))
+def test_a_compiled_replay_stops_there_too(limits, problem):
+    pytest.importorskip("numba")
+    live = rl.Runner(Stepwise(stagger), Limits(*limits), budget=300).run(problem, seed=0)
+    fresh = Replay(replay_of(problem, 0).traces, in_order=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("restartlab.adapters._stalling._gains_before_compiling", 0)
+        assert rows(rl.Runner(fresh, Limits(*limits), budget=300).run()) == rows(live)
+
+
+@given(st.lists(stalls, min_size=1, max_size=2), st.permutations([2, 5, 9, 20, 40, 200]))
+def test_a_stall_that_is_remembered_holds_under_other_cutoffs(stalls, cutoffs):
+    used = replay_of(TO_ZERO, 1)
+    for cutoff in cutoffs:
+        policy = Limits(*[rl.Limit(cutoff, stalls=stalls)] * 5)
+        live = rl.Runner(Stepwise(stagger), policy, budget=300).run(TO_ZERO, seed=1)
+        assert rows(rl.Runner(used, policy, budget=300).run()) == rows(live)
+
+
 def blind(problem, seed, cutoff):
     return min(cutoff, seed % 20 + 1), seed % 50
 

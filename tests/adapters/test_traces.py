@@ -30,6 +30,11 @@ def test_save_and_load(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["runs"]
     with np.load(tmp_path / "runs", allow_pickle=False) as stored:
         assert stored["version"] == 1
+        assert (Traces(**stored), Traces(**stored).seed) == (traces, 2**70)
+
+
+def test_columns_may_hold_python_objects():
+    assert Traces(**{k: np.array(v, object) for k, v in FIELDS.items()}) == TWO
 
 
 def test_a_bare_npz_loads(tmp_path):

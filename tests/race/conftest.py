@@ -21,3 +21,16 @@ def spawning():
 def either_start(request):
     if request.param == "spawn":
         request.getfixturevalue("spawning")
+
+
+@pytest.fixture(autouse=True)
+def slow_machine(request, monkeypatch):
+    """A loser that is merely waiting for a core must not be taken for a deaf one."""
+    if "deaf_losers" not in request.fixturenames:
+        monkeypatch.setattr("restartlab._race.race._TIME_TO_ANSWER", 20)
+    monkeypatch.setattr("restartlab._race.race.CLEAN_UP_TIME", 20)
+
+
+@pytest.fixture
+def deaf_losers():
+    """Keeps the usual short wait."""

@@ -220,3 +220,12 @@ def test_one_runner_races_in_several_threads():
 def test_a_bad_number_of_workers_is_refused(workers):
     with pytest.raises((TypeError, ValueError), match="workers must be"):
         rl.Runner(Scripted(lucky)).run(PROBLEM, workers=workers)
+
+
+def test_a_candidate_that_is_not_kept_is_neither_built_nor_sent():
+    def search(problem, seed, cutoff, index):
+        if index == 9:
+            return cutoff, 0, "found"
+        return cutoff, math.inf, rl.Deferred(bool, threading.Lock())
+
+    assert rl.Runner(Budgeted(search), Fixed(1)).run(PROBLEM, workers=2).best == "found"

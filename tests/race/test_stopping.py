@@ -94,6 +94,7 @@ def test_ctrl_c_keeps_the_work_under_way(tmp_path):
     assert {a.outcome for a in result.attempts} == {"failed"}
 
 
+@pytest.mark.usefixtures("deaf_losers")
 def test_a_loser_that_swallows_the_stop_or_is_deaf_is_stopped_all_the_same(tmp_path):
     def swallow():
         with contextlib.suppress(BaseException):
@@ -126,6 +127,7 @@ def start_a_program(folder):
     hold_the_gil()
 
 
+@pytest.mark.usefixtures("deaf_losers")
 def test_a_program_that_the_searcher_started_goes_too(tmp_path):
     script = Showdown(tmp_path, losers=2, rest=functools.partial(start_a_program, tmp_path))
     assert race(script).solved
