@@ -38,6 +38,7 @@ class Grace:
         self._rung = next(self._rungs)
         self._onsets, self._onset_sum = 0, 0.0
         self._staked = 0.0
+        self._to_repeat = 0
         self._shortest_silent = math.inf
         self._longest_ended = 0.0
         self._final_loss = math.inf
@@ -54,7 +55,7 @@ class Grace:
         while (staked := self._staked + usual * (self._rung - 1)) <= _LONG_SHOT_SHARE * spent:
             height = max(height, self._rung)
             self._staked, self._rung = staked, next(self._rungs)
-        return math.ceil(max(usual * height, self._longest_ended / 4))
+        return math.ceil(max(usual * height, self._longest_ended / 4, self._to_repeat))
 
     def _without_progress(self) -> int:
         if (rung := next(self._probes, None)) is None:
@@ -83,6 +84,8 @@ class Grace:
         if steps > grace and len(gains) > 1 and steps > 2 * gains[0][0] + patience:
             self._onsets += 1
             self._onset_sum += _onset(attempt)
+        # An attempt that was still earning time at its cutoff deserves another like it.
+        self._to_repeat = grace if attempt.outcome is Outcome.CUT_OFF else 0
 
         if self.trusted and not ended:
             self.trusted, self._trusted_grace = False, 0
