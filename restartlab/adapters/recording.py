@@ -1,14 +1,11 @@
 """Recording independent attempts of any searcher."""
 
-import contextlib
-from time import perf_counter
-
 import attrs
 
-from restartlab._account import Account, salvaged
+from restartlab._account import Account
+from restartlab._caught import attach
 from restartlab._checks import whole
 from restartlab._repeats import RepeatWatch
-from restartlab.attempt import Outcome
 from restartlab.budget import Budget
 from restartlab.limit import Limit
 from restartlab.problem import Problem
@@ -40,7 +37,8 @@ def record(
         seed: Fixes the recording. Without one, ``Traces.seed`` says which was drawn.
     """
     runs, seed = whole("runs", runs), given_or_drawn(seed)
-    problem = Runner(searcher, "none").searcher.prepare(problem)
+    runner = Runner(searcher, "none")
+    problem = searcher.prepare(problem)
     account = Account(Budget(), problem.target, seed, searcher.step_is_second, keep=1)
     limit = account.bound(cutoff if isinstance(cutoff, Limit) else Limit(cutoff))
     assert limit is not None
@@ -51,17 +49,11 @@ def record(
 
     try:
         for index in range(runs):
-            start, began = Start(seed, index), perf_counter()
-            try:
-                report = searcher.attempt(problem, limit, start)
-            except BaseException:
-                account.record(index, salvaged(start, Outcome.FAILED), perf_counter() - began)
-                raise
-            attempt = account.record(index, report, perf_counter() - began)
+            report, attempt = runner._attempt(problem, limit, Start(seed, index), account)
             if repeats is not None and repeats.settled_by(attempt, report.best):
                 repeats = None
     except BaseException as error:
-        with contextlib.suppress(AttributeError, ValueError):  # frozen, or nothing recorded yet
-            error.traces = traces()  # type: ignore[attr-defined]
+        if account.ledger:
+            attach(error, traces=traces())
         raise
     return traces()

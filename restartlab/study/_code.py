@@ -59,7 +59,8 @@ def is_users(module_name: str | None) -> bool:
     top = (module_name or "__main__").partition(".")[0]
     if top == "restartlab" or top in sys.builtin_module_names:
         return False
-    if top in ("__main__", "__mp_main__"):
+    # DEAP keeps the classes that it makes to order, with their weights, in a module of its own.
+    if top in ("__main__", "__mp_main__") or module_name == "deap.creator":
         return True
     spec = getattr(sys.modules.get(top), "__spec__", None)
     if top not in sys.modules:

@@ -141,6 +141,10 @@ def _is_flat(value: Any) -> bool:
     return all(map(_is_flat, value)) if kind in (tuple, frozenset) else kind in _ATOMS
 
 
+def _is_row(value: Any) -> bool:
+    return type(value) in (list, tuple) and _ATOMS.issuperset(map(type, value))
+
+
 def _open(value: Any, thorough: bool) -> tuple[str, _Parts]:
     """What a value is, and the values that it holds."""
     kind = type(value)
@@ -158,6 +162,9 @@ def _open(value: Any, thorough: bool) -> tuple[str, _Parts]:
     if kind in (list, tuple):
         if _ATOMS.issuperset(map(type, value)):
             return f"{kind.__name__} [{', '.join(map(_atom, value))}]", ()
+        if len(value) > _MOST_PARTS and all(map(_is_row, value)):  # such as a formula's clauses
+            with contextlib.suppress(ValueError):  # an integer too long to print
+                return f"{kind.__name__} of {len(value)} rows {_digest(repr(value))}", ()
         return f"{kind.__name__} of {len(value)}", ((f"[{i}]", v) for i, v in enumerate(value))
     if kind in (set, frozenset):
         if _ATOMS.issuperset(map(type, value)):

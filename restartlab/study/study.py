@@ -21,10 +21,11 @@ from restartlab.result import Result
 from restartlab.runner import Runner, refuse_endless
 from restartlab.searcher import Searcher
 from restartlab.start import given_or_drawn
-from restartlab.study._dispatch import Workers, run_here
+from restartlab.study._dispatch import Workers
 from restartlab.study._inputs import named_files
 from restartlab.study._names import Name, as_name, require_known
-from restartlab.study._settings import describe
+from restartlab.study._settings import Description, describe
+from restartlab.study._sharing import Sharing, run_here
 from restartlab.study._shelf import Shelf, below
 from restartlab.study._store import Settings, Store, StoreWriteError
 from restartlab.study._work import Cell, Rows, Survey, first_seed, survey
@@ -170,21 +171,19 @@ class Study:
                 raise
 
     def _settings(self, seed: int) -> Settings:
-        settings = {("study", None): {"seed": str(seed), "restartlab": __version__}}
-        return settings | {
-            **{
-                ("problem", name): describe(
-                    {
-                        "searcher": self._own("searcher", name),
-                        "problem": problem,
-                        "budget": as_budget(self._own("budget", name)),
-                    }
-                )
-                | named_files(self._own("searcher", name))
-                for name, problem in self.problems.items()
-            },
-            **{("policy", name): describe({"policy": p}) for name, p in self.policies.items()},
+        settings: dict[tuple[str, Name], Description] = {
+            ("study", None): {"seed": str(seed), "restartlab": __version__}
         }
+        searchers: dict[int, Description] = {}  # many problems may share one that is large
+        for name, problem in self.problems.items():
+            searcher, budget = self._own("searcher", name), as_budget(self._own("budget", name))
+            if id(searcher) not in searchers:
+                searchers[id(searcher)] = describe({"searcher": searcher}) | named_files(searcher)
+            own = describe({"problem": problem, "budget": budget})
+            settings["problem", name] = searchers[id(searcher)] | own
+        for name, policy in self.policies.items():
+            settings["policy", name] = describe({"policy": policy})
+        return settings
 
     def _results(self, workers: Workers | None, seed: int) -> Results:
         """Empty results, once it is sure that every problem can be sent, searched and stopped."""
@@ -229,7 +228,10 @@ class Study:
             bar.add(rows.size)
 
         try:
-            (run_here if workers is None else workers.run)(work, receive)
+            if workers is None:
+                run_here(work, receive)
+            else:
+                Sharing(workers, work, receive).run()
         except BaseException as error:
             attach(error, results=results)
             raise

@@ -86,6 +86,27 @@ def replays():
             while True:
                 yield rl.Limit(stalls=[patient])
 
+    def falling(gains):
+        """Runs that Auto follows to their end, as each step is a large gain."""
+        at = np.tile(np.arange(1, gains + 1), 500)
+        offsets = np.arange(501) * gains
+        return Traces([gains] * 500, [0] * 500, [1] * 500, offsets, at, 0.9**at, target=0)
+
+    def per_attempt(gains):
+        runner = rl.Runner(Replay(falling(gains)), Auto(), 1000 * gains)
+        ledger = runner.run(seed=1).attempts
+        goal = round(10 + 0.3 * len(ledger.gain_columns()[1]) / len(ledger))
+        return best_time(lambda: runner.run(seed=1)) / len(ledger) * 1e6, "µs", goal
+
+    yield Figure("`Replay`, 100 gains under `Auto`, before it compiles", *per_attempt(100))
+    began = time.process_time()
+    rl.Runner(Replay(falling(1000)), Auto(), 10**6).run(seed=1)
+    yield Figure(
+        "`Replay`, its first million gains, with compiling", time.process_time() - began, "s"
+    )
+    for gains in (10, 100, 1000):
+        yield Figure(f"`Replay`, an attempt of {gains:,} gains under `Auto`", *per_attempt(gains))
+
     for gains in (100, 1000):
         traces = steady_gains(500, gains)
 

@@ -162,38 +162,35 @@ def test_dask_reports_an_error_and_outlasts_a_dead_worker(dask_client, tmp_path)
 
 @attrs.frozen
 class Stuck(rl.Searcher):
-    """The second run goes on for a minute, and the last fails once that has begun."""
+    """The first run to begin goes on for a minute, and any other fails."""
 
     folder: Path
-    seeds: tuple
 
     def attempt(self, problem, limit, start):
-        if start.run_seed == self.seeds[1]:
-            try:
-                (self.folder / "begun").touch()
-                wait_until(lambda: False, seconds=60)
-            finally:
-                (self.folder / "ended").touch()
-        if start.run_seed == self.seeds[-1]:
+        try:
+            (self.folder / "first").mkdir()
+        except FileExistsError:
             wait_until((self.folder / "begun").exists)
-            raise KeyError("the last run")
-        return rl.Report(1, rl.Outcome.SOLVED, 0)
+            raise
+        try:
+            (self.folder / "begun").touch()
+            wait_until(lambda: False, seconds=60)
+        finally:
+            (self.folder / "ended").touch()
 
 
 @pytest.mark.parametrize("kind", ["threads", "processes", "dask"])
 def test_a_study_that_stops_breaks_off_the_runs_under_way(kind, tmp_path, request):
     if kind == "processes" and sys.platform == "win32":
         pytest.skip("needs signals")
-    study = small(problems=PROBLEM, policies=["none"], runs=8)
-    seeds = tuple(study.run().columns()["seed"].tolist())
-    study = attrs.evolve(study, searcher=Stuck(tmp_path, seeds))
+    study = small(searcher=Stuck(tmp_path))
     pools = {"threads": cf.ThreadPoolExecutor, "processes": cf.ProcessPoolExecutor}
     with contextlib.ExitStack() as stack:
         if kind == "dask":
             executor = request.getfixturevalue("dask_client")
         else:
             executor = stack.enter_context(pools[kind](2))
-        with pytest.raises(KeyError, match="the last run"):
+        with pytest.raises(FileExistsError):
             study.run(executor)
         wait_until((tmp_path / "ended").exists)
         assert len(small(runs=2).run(executor)) == 12

@@ -36,6 +36,7 @@ DATA = np.arange(1000)
 WORDS = {"north", "south", "east", ("up", frozenset("abc"))}
 TABLE = {word: len(word) for word in WORDS}
 MANY = [[i, [i + 0.5]] for i in range(100)]
+CLAUSES = [[i, -i - 171] for i in range(100)]
 LOCK, LOG, PATTERN = threading.Lock(), logging.getLogger("mine"), re.compile("a+b")
 IGNORED = 1
 
@@ -77,7 +78,7 @@ def make(offset):
         from my_helpers import late
         with LOCK:
             LOG.debug(PATTERN, WORDS, TABLE, MANY, Mode.FAST, Point(), Config(), A)
-            LOG.debug(environ, shuffle, rand)
+            LOG.debug(environ, shuffle, rand, CLAUSES)
         return helper(x) + cached(x) + my_helpers.widen(x) + late(x) + offset + math.sin(x)
     return loss
 
@@ -118,6 +119,7 @@ def described(monkeypatch, old="", new=""):
         ('"east"', '"west"', "TABLE"),
         ("len(word) for", "len(word) + 1 for", "TABLE"),
         ("i + 0.5", "i + 0.5 + (i == 99)", "MANY"),
+        ("- 171", "- 171 - (i == 99)", "CLAUSES"),
         ("a+b", "a*b", "PATTERN"),
         ("= 21", "= 22", "FAST"),
         ("= 31", "= 32", "Point"),
@@ -201,6 +203,18 @@ def test_a_kernel_is_known_by_its_source_whether_compiled_or_not():
     before = describe({"": kernel})
     kernel(1)
     assert before == describe({"": kernel}) != describe({"": other})
+
+
+@pytest.mark.filterwarnings("ignore:A class named")
+def test_a_class_that_deap_creates_is_known_by_its_weights():
+    base, creator = pytest.importorskip("deap.base"), pytest.importorskip("deap.creator")
+
+    def created(weight):
+        creator.create("DescribedFitness", base.Fitness, weights=(weight,))
+        creator.create("Described", list, fitness=creator.DescribedFitness)
+        return describe({"": lambda: creator.Described()})
+
+    assert created(1.0) == created(1.0) != created(-1.0)
 
 
 def test_a_data_frame_is_known_by_its_cells():
