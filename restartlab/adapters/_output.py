@@ -1,5 +1,6 @@
 """A program's output: read for numbers as it comes, and kept for the result."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -63,9 +64,11 @@ class OutputFile:
     """A path of one attempt's own, which goes when the run has no more use for the attempt."""
 
     def __init__(self) -> None:
-        folder = tempfile.mkdtemp(prefix="restartlab-")
+        # Its removal is arranged first: with mkdtemp, Ctrl-C could come between the two.
+        folder = Path(tempfile.gettempdir(), f"restartlab-{os.urandom(12).hex()}").absolute()
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        self.path = Path(folder, "output")
+        folder.mkdir(mode=0o700)
+        self.path = folder / "output"
 
 
 def _load(argv: list[str], process: Process, file: OutputFile | None) -> Output:

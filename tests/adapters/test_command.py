@@ -1,3 +1,4 @@
+import contextlib
 import gc
 import os
 import pickle
@@ -98,6 +99,20 @@ sys.exit(10 * ({index} == 1))"""
     best = rl.Runner(Command.sat(python(code, "{output}")), Fixed(60)).run().best
     assert best.stdout_bytes == best.stderr_bytes == bytes(range(256)) * 20_000 + b"1"
     assert best.file == b"model 1"
+    gc.collect()
+    assert not list(tmp_path.iterdir())
+
+
+def test_ctrl_c_just_as_its_folder_is_made_leaves_nothing(tmp_path, monkeypatch):
+    def interrupted(*arguments, mkdir=os.mkdir):
+        mkdir(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with monkeypatch.context() as patch, contextlib.suppress(KeyboardInterrupt):
+        patch.setattr(os, "mkdir", interrupted)
+        rl.Runner(Command(python("", "{output}"), solved=0)).run()
+        pytest.fail("no folder was made")
     gc.collect()
     assert not list(tmp_path.iterdir())
 
