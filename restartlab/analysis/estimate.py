@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from restartlab._wording import counted, figure
+from restartlab._wording import figure
 
 
 class CannotTell(ValueError):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from restartlab._extras import require
 from restartlab._wording import figure
-from restartlab.analysis import RunLengths, check_runs
+from restartlab.analysis.runs import RunLengths, check_runs
 from restartlab.survival import Floats
 
 if TYPE_CHECKING:
