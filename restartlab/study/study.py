@@ -132,8 +132,9 @@ class Study:
     ) -> Results:
         """Make every run that the store does not hold yet.
 
-        Ctrl-C, a searcher's error or a dead worker stops the study. The exception propagates with
-        the finished runs as its ``.results``; a searcher's also has the run's ``.seed``.
+        Ctrl-C, a searcher's error or a dead worker stops the study, and the runs under way. Once
+        runs have begun, the exception has the finished ones as its ``.results``; a searcher's also
+        has the run's ``.seed``.
 
         Args:
             executor: A :class:`concurrent.futures.Executor` or a Dask ``Client``, which is left

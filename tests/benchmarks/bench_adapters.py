@@ -87,7 +87,7 @@ def replays():
                 yield rl.Limit(stalls=[patient])
 
     def falling(gains):
-        """Runs that Auto follows to their end, as each step is a large gain."""
+        """Runs in which each step is a large gain."""
         at = np.tile(np.arange(1, gains + 1), 500)
         offsets = np.arange(501) * gains
         return Traces([gains] * 500, [0] * 500, [1] * 500, offsets, at, 0.9**at, target=0)
@@ -98,14 +98,14 @@ def replays():
         goal = round(10 + 0.3 * len(ledger.gain_columns()[1]) / len(ledger))
         return best_time(lambda: runner.run(seed=1)) / len(ledger) * 1e6, "µs", goal
 
-    yield Figure("`Replay`, 100 gains under `Auto`, before it compiles", *per_attempt(100))
+    yield Figure("`Replay`, runs of 100 gains under `Auto`, interpreted", *per_attempt(100))
     began = time.process_time()
     rl.Runner(Replay(falling(1000)), Auto(), 10**6).run(seed=1)
     yield Figure(
         "`Replay`, its first million gains, with compiling", time.process_time() - began, "s"
     )
     for gains in (10, 100, 1000):
-        yield Figure(f"`Replay`, an attempt of {gains:,} gains under `Auto`", *per_attempt(gains))
+        yield Figure(f"`Replay`, runs of {gains:,} gains under `Auto`", *per_attempt(gains))
 
     for gains in (100, 1000):
         traces = steady_gains(500, gains)
@@ -113,7 +113,7 @@ def replays():
         def first_pass(traces=traces):
             rl.Runner(Replay(traces, in_order=True), Patient(), 500 * 10**6).run()
 
-        goal = 10 + 0.3 * gains
+        goal = round(10 + 0.3 * gains)
         name = f"`Replay`, an attempt of {gains:,} gains under a stall rule"
         yield Figure(f"{name}, first time", best_time(first_pass) / 500 * 1e6, "µs", goal)
         yield Figure(
