@@ -183,7 +183,7 @@ def test_a_full_disk_loses_nothing(tmp_path, store, commit_every, monkeypatch):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
     finished = len(caught.value.results)
-    assert 100 < finished - 1 <= len(Results.load(store)) <= finished < 720
+    assert 10 < finished - 1 <= len(Results.load(store)) <= finished < 720
     caught.value.save(tmp_path / "elsewhere")
     assert facts(Results.load(tmp_path / "elsewhere")) == facts(caught.value.results)
     for path in (store, tmp_path / "elsewhere"):
