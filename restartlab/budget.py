@@ -5,7 +5,6 @@ import attrs
 from restartlab._checks import optional, positive, whole
 from restartlab.attempt import plain
 
-
 # A searcher that has counted no evaluation in this many steps is taken never to count any.
 STEPS_TO_FIRST_EVALUATION = 100_000
 
