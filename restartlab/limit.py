@@ -1,5 +1,6 @@
 """When an attempt must stop, as plain data that a compiled kernel can follow."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -11,7 +12,10 @@ from restartlab._checks import non_negative, positive, real, whole
 # Longer than any run, and far enough below the largest float that sums stay finite.
 FOREVER = 1e300
 
-_set = object.__setattr__
+
+def _setters(frozen: type) -> list[Callable[[Any, Any], None]]:
+    """For each field, a setter that is twice as quick as `object.__setattr__`."""
+    return [getattr(frozen, field.name).__set__ for field in attrs.fields(frozen)]
 
 
 @attrs.frozen(init=False)
@@ -48,7 +52,7 @@ class Stall:
     grace: float
     momentum: float
     rivals: tuple[float, ...]
-    _fresh: tuple[float, ...] = attrs.field(init=False, eq=False, repr=False)
+    _fresh: list[float] = attrs.field(init=False, eq=False, repr=False)
 
     def __init__(
         self,
@@ -62,16 +66,41 @@ class Stall:
         momentum: float = 0,
         rivals: Iterable[float] = (),
     ) -> None:
-        _set(self, "patience", positive("patience", patience))
-        _set(self, "growth", non_negative("growth", growth))
-        _set(self, "tolerance", non_negative("tolerance", tolerance))
-        _set(self, "gap_share", non_negative("gap_share", gap_share))
-        _set(self, "progress_share", non_negative("progress_share", progress_share))
-        _set(self, "grace", non_negative("grace", grace))
-        _set(self, "momentum", non_negative("momentum", momentum))
-        losses = [x if type(x) is float and x == x else real("a rival", x) for x in rivals]
-        _set(self, "rivals", tuple(sorted(losses)))
-        _set(self, "_fresh", _fresh_stall(self))
+        _set_patience(self, patience := positive("patience", patience))
+        _set_growth(self, growth := non_negative("growth", growth))
+        _set_tolerance(self, tolerance := non_negative("tolerance", tolerance))
+        _set_gap_share(self, gap_share := non_negative("gap_share", gap_share))
+        _set_progress_share(self, progress_share := non_negative("progress_share", progress_share))
+        _set_grace(self, grace := non_negative("grace", grace))
+        _set_momentum(self, momentum := non_negative("momentum", momentum))
+        losses = []
+        for rival in rivals:
+            plain = type(rival) is float and rival == rival
+            losses.append(rival if plain else float(real("a rival", rival)))
+        losses.sort()
+        _set_rivals(self, tuple(losses))
+        size, per_rival, leading = _standings(len(losses))
+        # fmt: off
+        _set_fresh(self, [
+            size, float(patience if patience > grace else grace), _INF, 0.0, 0.0,
+            float(patience), float(growth), float(tolerance), float(gap_share),
+            float(progress_share), float(grace), float(momentum), per_rival, leading, *losses,
+        ])
+        # fmt: on
+
+
+# A policy may make new rules for every attempt, so the speed of making them counts.
+(
+    _set_patience,
+    _set_growth,
+    _set_tolerance,
+    _set_gap_share,
+    _set_progress_share,
+    _set_grace,
+    _set_momentum,
+    _set_rivals,
+    _set_fresh,
+) = _setters(Stall)
 
 
 @attrs.frozen
@@ -150,13 +179,13 @@ class Limit:
                 raise TypeError(f"stalls must hold Stall rules, not {stall!r}")
         if until is not None and not callable(until):
             raise TypeError(f"until must be a function of the attempt's progress, not {until!r}")
-        _set(self, "steps", None if steps is None else min(positive("steps", steps), FOREVER))
-        _set(self, "stalls", stalls)
-        _set(self, "until", until)
-        _set(
-            self, "evaluations", None if evaluations is None else whole("evaluations", evaluations)
-        )
-        _set(self, "seconds", None if seconds is None else positive("seconds", seconds))
+        if steps is not None and (steps := positive("steps", steps)) > FOREVER:
+            steps = FOREVER
+        _set_steps(self, steps)
+        _set_stalls(self, stalls)
+        _set_until(self, until)
+        _set_evaluations(self, None if evaluations is None else whole("evaluations", evaluations))
+        _set_seconds(self, None if seconds is None else positive("seconds", seconds))
 
     @property
     def patience(self) -> float | None:
@@ -180,6 +209,9 @@ class Limit:
         return f"Limit({', '.join(f'{name}={value!r}' for name, value in given if value)})"
 
 
+_set_steps, _set_stalls, _set_until, _set_evaluations, _set_seconds = _setters(Limit)
+
+
 def round_up(steps: float) -> int:
     """The whole steps that a cutoff allows. A float's last bits (1.1 * 10) add no step."""
     nearest = round(steps)
@@ -195,14 +227,11 @@ _PER_RIVAL, _LEADING, _RIVALS = range(12, 15)
 _INF = math.inf
 
 
-def _fresh_stall(s: Stall) -> tuple[float, ...]:
-    count = len(s.rivals)
-    state = (_RIVALS + count, max(s.patience, s.grace), _INF, 0, 0)
-    thresholds = (s.tolerance, s.gap_share, s.progress_share)
+@functools.lru_cache(maxsize=64)
+def _standings(rivals: int) -> tuple[float, float, float]:
+    """A block's size, and its factors of growth: for each rival that is level, and for a leader."""
     # Powers are taken here, since compiled and interpreted ones differ in the last bit.
-    standing = (8 ** (-1 / (count + 1)), 8 ** (count / (count + 1)), *s.rivals)
-    block = (*state, s.patience, s.growth, *thresholds, s.grace, s.momentum, *standing)
-    return tuple(map(float, block))
+    return float(_RIVALS + rivals), 8 ** (-1 / (rivals + 1)), 8 ** (rivals / (rivals + 1))
 
 
 def fresh_rules(limit: Limit, target: float | None) -> list[float]:

@@ -14,12 +14,17 @@ TRUSTED_PATIENCE = 100
 _PROBES, _UNIT, _SILENT_UNIT = (1, 3), 2, 8
 _LONG_SHOT_SHARE = 1 / 8
 
+_ENDED, _CUT_OFF = Outcome.ENDED, Outcome.CUT_OFF  # an enum's members are slow to look up
 
-def _onset(attempt: Attempt) -> float:
+
+def _onset(gains: "memoryview[float]") -> float:
     """The step by which an attempt had made a hundredth of its progress."""
-    first, last = attempt.gains[0][1], attempt.gains[-1][1]
-    enough = (first - last) / 100
-    return next((step for step, loss in attempt.gains if first - loss >= enough), 1)
+    first = gains[1]
+    enough = (first - gains[-1]) / 100
+    for at in range(1, len(gains), 2):
+        if first - gains[at] >= enough:
+            return gains[at - 1]
+    return 1
 
 
 class Grace:
@@ -51,11 +56,13 @@ class Grace:
         if usual < 1:
             usual = 1
         # Long shots climb the ladder as fast as their share of the run pays for.
-        height = 1
-        while (staked := self._staked + usual * (self._rung - 1)) <= _LONG_SHOT_SHARE * spent:
-            height = max(height, self._rung)
+        grace, share = usual, _LONG_SHOT_SHARE * spent
+        while (staked := self._staked + usual * (self._rung - 1)) <= share:
+            grace = max(grace, usual * self._rung)
             self._staked, self._rung = staked, next(self._rungs)
-        return math.ceil(max(usual * height, self._longest_ended / 4, self._to_repeat))
+        if self._longest_ended or self._to_repeat:
+            grace = max(grace, self._longest_ended / 4, self._to_repeat)
+        return math.ceil(grace)
 
     def _without_progress(self) -> int:
         if (rung := next(self._probes, None)) is None:
@@ -72,20 +79,22 @@ class Grace:
 
     def take_in(self, attempt: Attempt, grace: int) -> None:
         """Learn from an attempt that was given this grace."""
-        steps, gains = attempt.cost.steps, attempt.gains
-        ended = attempt.outcome is Outcome.ENDED
+        steps, packed = attempt.cost.steps, attempt.gains.packed
+        ended = attempt.outcome is _ENDED
         if ended:
             self._longest_ended = max(self._longest_ended, steps)
-        elif steps < self._shortest_silent and not gains:
+        elif steps < self._shortest_silent and not packed:
             self._shortest_silent = steps
 
-        # A first loss alone earns some time, so only a longer life shows gains that counted.
-        patience = TRUSTED_PATIENCE if self.trusted else 1
-        if steps > grace and len(gains) > 1 and steps > 2 * gains[0][0] + patience:
-            self._onsets += 1
-            self._onset_sum += _onset(attempt)
+        if steps > grace and packed:
+            gains = memoryview(packed).cast("d")  # steps and losses in turn: pairs are slower
+            # A first loss alone earns some time, so only a longer life shows gains that counted.
+            patience = TRUSTED_PATIENCE if self.trusted else 1
+            if len(gains) > 2 and steps > 2 * gains[0] + patience:
+                self._onsets += 1
+                self._onset_sum += _onset(gains)
         # An attempt that was still earning time at its cutoff deserves another like it.
-        self._to_repeat = grace if attempt.outcome is Outcome.CUT_OFF else 0
+        self._to_repeat = grace if attempt.outcome is _CUT_OFF else 0
 
         if self.trusted and not ended:
             self.trusted, self._trusted_grace = False, 0

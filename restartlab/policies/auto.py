@@ -15,26 +15,30 @@ from restartlab.policy import Plan, RestartPolicy
 
 _RIVALS = 16
 _WAIT_SHARE = 0.4
+_GAP_SHARE, _PROGRESS_SHARE = 0.01, 0.001
 
 _FIRST_CAP = 10_000
 _CAP_GROWTH = 16
 _CREDIT = 32
 
 _plain = functools.lru_cache(maxsize=64)(Limit)
-_rule = functools.partial(Stall, gap_share=0.01, progress_share=0.001)
 
 
 @functools.lru_cache(maxsize=64)
 def _trusting(grace: int, cutoff: int) -> Limit:
     """The limit of an attempt that is expected to end by itself."""
-    return Limit(cutoff, stalls=[_rule(TRUSTED_PATIENCE, growth=1, grace=grace)])
+    rule = Stall(TRUSTED_PATIENCE, 1, 0, _GAP_SHARE, _PROGRESS_SHARE, grace=grace)
+    return Limit(cutoff, stalls=[rule])
 
 
 def _judged(grace: int, cutoff: int, spent: float, rivals: Iterable[float]) -> Limit:
     """The limit of an attempt that earns its time by its gains."""
-    earned = _rule(1, momentum=1, rivals=rivals, grace=grace)
+    earned = Stall(1, 0, 0, _GAP_SHARE, _PROGRESS_SHARE, grace=grace, momentum=1, rivals=rivals)
     # No wait for a gain is long beside the whole run so far, in case the problem is easy.
-    modest = _rule(_WAIT_SHARE * max(spent, 1), growth=_WAIT_SHARE, grace=grace)
+    wait = _WAIT_SHARE * (spent if spent > 1 else 1)
+    if wait >= cutoff:
+        return Limit(cutoff, stalls=(earned,))
+    modest = Stall(wait, _WAIT_SHARE, 0, _GAP_SHARE, _PROGRESS_SHARE, grace=grace)
     return Limit(cutoff, stalls=(earned, modest))
 
 

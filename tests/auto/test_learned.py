@@ -135,7 +135,7 @@ def edited(**changes):
 
 BAD_FILES = {
     "not JSON": TAUGHT.to_json()[:-9],
-    "recursion": "[" * 10**5,
+    "this is not JSON": "[" * 10**5,
     "under 1,048,576 bytes": " " * 2**21,
     "no learned policy": "[1]",
     "version 2": edited(version=2),
