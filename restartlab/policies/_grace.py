@@ -11,7 +11,7 @@ TRUSTED_PATIENCE = 100
 
 # Two short attempts show what kind of searcher this is. Then the grace must last until the first
 # gain of one that reports losses, but until the very success of one that is silent.
-_PROBES, _UNIT, _SILENT_UNIT = (1, 3), 2, 8
+_PROBES, _UNIT, _SILENT_UNIT = (1, 3), 1, 8
 _LONG_SHOT_SHARE = 1 / 8
 
 _ENDED, _CUT_OFF = Outcome.ENDED, Outcome.CUT_OFF  # an enum's members are slow to look up
@@ -33,10 +33,12 @@ class Grace:
     Attributes:
         trusted: Whether the searcher looks like an optimiser that ends by itself: None while
             that is open, and False for good once a trusted attempt has had to be stopped.
+        usual: The grace of an ordinary attempt, once gains have been seen.
     """
 
     def __init__(self) -> None:
         self.trusted: bool | None = None
+        self.usual = 1.0
         self._trusted_grace = 0
         self._probes = iter(_PROBES)
         self._rungs = ladder()
@@ -52,9 +54,7 @@ class Grace:
         """The grace of the next attempt, once the run has spent this much."""
         if not self._onsets:
             return self._without_progress()
-        usual = 1.5 * self._onset_sum / self._onsets
-        if usual < 1:
-            usual = 1
+        usual = self.usual
         # Long shots climb the ladder as fast as their share of the run pays for.
         grace, share = usual, _LONG_SHOT_SHARE * spent
         while (staked := self._staked + usual * (self._rung - 1)) <= share:
@@ -93,6 +93,8 @@ class Grace:
             if len(gains) > 2 and steps > 2 * gains[0] + patience:
                 self._onsets += 1
                 self._onset_sum += _onset(gains)
+                usual = 1.5 * self._onset_sum / self._onsets
+                self.usual = usual if usual > 1 else 1
         # An attempt that was still earning time at its cutoff deserves another like it.
         self._to_repeat = grace if attempt.outcome is _CUT_OFF else 0
 

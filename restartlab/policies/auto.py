@@ -11,6 +11,7 @@ import numpy as np
 from restartlab.limit import Limit, Stall
 from restartlab.policies._grace import TRUSTED_PATIENCE, Grace
 from restartlab.policies._ladder import ladder
+from restartlab.policies._short_shots import ShortShots
 from restartlab.policy import Plan, RestartPolicy
 
 _RIVALS = 16
@@ -47,8 +48,9 @@ class Auto(RestartPolicy):
     """Restart when an attempt stops being promising. The default, with nothing to tune.
 
     Each gain earns an attempt more time: the more, the faster its loss is falling and the more
-    of the last 16 attempts it has overtaken. A searcher that reports no progress gets the
-    cutoffs 1, 3, 8, 16, 32, 8, 64, …, or is left to end by itself if it seems to be an
+    of the last 16 attempts it has overtaken. Where attempts creep on long after most of their
+    progress, up to a quarter of the run goes to short ones. A searcher that reports no progress
+    gets the cutoffs 1, 3, 8, 16, 32, 8, 64, …, or is left to end by itself if it seems to be an
     optimiser that does. Decisions are the same for a·loss + b, where a > 0.
 
     Whatever the losses do, a run costs at most 20,000 steps plus 33 times what a Luby-like
@@ -56,7 +58,7 @@ class Auto(RestartPolicy):
     """
 
     def plan(self, rng: "np.random.Generator") -> Plan:
-        graces, rungs = Grace(), ladder()
+        graces, shots, rungs = Grace(), ShortShots(), ladder()
         rivals: deque[float] = deque(maxlen=_RIVALS)
         cap = _FIRST_CAP
         bank: float = 2 * cap
@@ -64,8 +66,11 @@ class Auto(RestartPolicy):
         limits: dict[tuple[int, int], Limit] = {}
         stale_at = 0.0
         while True:
-            grace = graces.next(spent)
-            cutoff = cap if cap > 2 * grace else 2 * grace
+            if short := shots.credit > 0 and not graces.trusted:
+                grace, cutoff = math.ceil(graces.usual), shots.cutoff
+            else:
+                grace = graces.next(spent)
+                cutoff = cap if cap > 2 * grace else 2 * grace
             while bank < cutoff:
                 rung = yield _plain(next(rungs))
                 bank += _CREDIT * rung.cost.steps
@@ -82,8 +87,12 @@ class Auto(RestartPolicy):
             steps = attempt.cost.steps
             bank -= steps
             spent += steps
+            if short:
+                shots.credit -= steps
+                continue
             while steps >= cutoff and steps >= cap:
                 cap *= _CAP_GROWTH
             if attempt.loss < math.inf:
                 rivals.append(attempt.loss)
             graces.take_in(attempt, grace)
+            shots.take_in(attempt, graces.usual)

@@ -62,6 +62,28 @@ def test_a_leader_runs_longer_than_a_laggard_of_the_same_shape():
     assert leader > 2 * laggard
 
 
+def creeping(end=10**4):
+    """A loss that falls for ever: by 95% at step 69, and ever more slowly."""
+    return [(step, (1 + step / 19) ** -2) for step in range(1, 3_000)], end
+
+
+def test_creeping_that_leads_nowhere_costs_about_what_luby_does():
+    quick = [*creeping()[0][:40], (41, 0.0)], "solved"
+    traces = traces_of([creeping()] * 29 + [quick])
+    assert mean_cost(traces, Auto(), 30) < 3 * mean_cost(traces, Luby(), 30)
+
+
+def test_short_shots_take_a_quarter_of_the_run_and_no_more():
+    steps = np.array(lengths(traces_of([creeping()]), budget=19_000))
+    short = steps[steps < 100]
+    assert len(short) > 20
+    assert 0.15 < short.sum() / steps.sum() <= 0.255
+
+
+def test_an_optimiser_that_creeps_to_its_own_end_gets_no_short_shots():
+    assert min(lengths(traces_of([creeping("ended")]), budget=3 * 2_999)) == 2_999
+
+
 def test_a_million_steps_of_steady_gains_cost_under_two_million():
     steps = np.unique(np.geomspace(1, 10**6, 3_000).round())
     steady = traces_of([(list(zip(steps, 10**6 - steps, strict=True)), "solved")])

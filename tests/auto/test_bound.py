@@ -65,6 +65,7 @@ def silent_stop(limit):
 BEHAVIOURS = (
     lambda limit: (limit.steps, rl.Outcome.CUT_OFF, [(1, 9.0), (limit.steps, 1.0)]),
     lambda limit: (max(limit.steps - 1, 1), rl.Outcome.ENDED, [(1, 5.0)]),
+    lambda limit: (limit.steps, rl.Outcome.CUT_OFF, [(1, 9.0), (2, 8.0), (20, 1.0)][: limit.steps]),
     lambda limit: (1, rl.Outcome.ENDED, []),
     lambda limit: (silent_stop(limit), rl.Outcome.STALLED, []),
     lambda limit: (silent_stop(limit) + 30_000, rl.Outcome.CUT_OFF, []),
