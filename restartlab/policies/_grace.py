@@ -1,6 +1,7 @@
 """How long `Auto` lets an attempt run, whatever its losses do."""
 
 import math
+from collections.abc import Sequence
 
 from restartlab.attempt import Attempt, Outcome
 from restartlab.policies._ladder import ladder
@@ -17,7 +18,7 @@ _LONG_SHOT_SHARE = 1 / 8
 _ENDED, _CUT_OFF = Outcome.ENDED, Outcome.CUT_OFF  # an enum's members are slow to look up
 
 
-def _onset(gains: "memoryview[float]") -> float:
+def _onset(gains: Sequence[float]) -> float:
     """The step by which an attempt had made a hundredth of its progress."""
     first = gains[1]
     enough = (first - gains[-1]) / 100
@@ -77,20 +78,19 @@ class Grace:
             return max(rung, math.ceil(2 * self._longest_ended), self._trusted_grace)
         return rung
 
-    def take_in(self, attempt: Attempt, grace: int) -> None:
-        """Learn from an attempt that was given this grace."""
-        steps, packed = attempt.cost.steps, attempt.gains.packed
+    def take_in(self, attempt: Attempt, gains: Sequence[float], grace: int) -> None:
+        """Learn from an attempt that was given this grace. `gains` is step, loss, step, loss, …"""
+        steps = attempt.cost.steps
         ended = attempt.outcome is _ENDED
         if ended:
             self._longest_ended = max(self._longest_ended, steps)
-        elif steps < self._shortest_silent and not packed:
+        elif steps < self._shortest_silent and not gains:
             self._shortest_silent = steps
 
-        if steps > grace and packed:
-            gains = memoryview(packed).cast("d")  # steps and losses in turn: pairs are slower
+        if steps > grace and len(gains) > 2:
             # A first loss alone earns some time, so only a longer life shows gains that counted.
             patience = TRUSTED_PATIENCE if self.trusted else 1
-            if len(gains) > 2 and steps > 2 * gains[0] + patience:
+            if steps > 2 * gains[0] + patience:
                 self._onsets += 1
                 self._onset_sum += _onset(gains)
                 usual = 1.5 * self._onset_sum / self._onsets

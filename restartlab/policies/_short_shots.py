@@ -1,6 +1,7 @@
 """How `Auto` hedges against attempts that creep on long after most of their progress."""
 
 import math
+from collections.abc import Sequence
 
 from restartlab.attempt import Attempt, Outcome
 
@@ -28,14 +29,13 @@ class ShortShots:
         self._attempts, self._steps = 0, 0.0
         self._bulks, self._bulk_sum = 0, 0.0
 
-    def take_in(self, attempt: Attempt, usual_grace: float) -> None:
-        """Learn from a failed attempt that was no short shot."""
-        steps, packed = attempt.cost.steps, attempt.gains.packed
+    def take_in(self, attempt: Attempt, gains: Sequence[float], usual_grace: float) -> None:
+        """Learn from a failed attempt that was no short shot. `gains` is step, loss, step, …"""
+        steps = attempt.cost.steps
         self._attempts += 1
         self._steps += steps
-        if len(packed) <= 16:  # under two losses
+        if len(gains) <= 2:
             return
-        gains = memoryview(packed).cast("d")
         first, at = gains[1], len(gains) - 1
         bulk = _BULK * (first - gains[at])
         while at > 1 and first - gains[at - 2] >= bulk:

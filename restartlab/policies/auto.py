@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import attrs
 import numpy as np
 
+from restartlab.attempt import Gains
 from restartlab.limit import Limit, Stall
 from restartlab.policies._grace import TRUSTED_PATIENCE, Grace
 from restartlab.policies._ladder import ladder
@@ -94,5 +95,8 @@ class Auto(RestartPolicy):
                 cap *= _CAP_GROWTH
             if attempt.loss < math.inf:
                 rivals.append(attempt.loss)
-            graces.take_in(attempt, grace)
-            shots.take_in(attempt, graces.usual)
+            gains = attempt.gains
+            packed = (gains if type(gains) is Gains else Gains(gains)).packed
+            flat = memoryview(packed).cast("d")  # quicker to search than pairs
+            graces.take_in(attempt, flat, grace)
+            shots.take_in(attempt, flat, graces.usual)

@@ -70,7 +70,7 @@ def creeping(end=10**4):
 def test_creeping_that_leads_nowhere_costs_about_what_luby_does():
     quick = [*creeping()[0][:40], (41, 0.0)], "solved"
     traces = traces_of([creeping()] * 29 + [quick])
-    assert mean_cost(traces, Auto(), 30) < 3 * mean_cost(traces, Luby(), 30)
+    assert mean_cost(traces, Auto(), 30) < 1.5 * mean_cost(traces, Luby(), 30)
 
 
 def test_short_shots_take_a_quarter_of_the_run_and_no_more():
@@ -82,6 +82,16 @@ def test_short_shots_take_a_quarter_of_the_run_and_no_more():
 
 def test_an_optimiser_that_creeps_to_its_own_end_gets_no_short_shots():
     assert min(lengths(traces_of([creeping("ended")]), budget=3 * 2_999)) == 2_999
+
+
+def test_gains_may_be_any_sequence_of_pairs():
+    def second_limit(gains):
+        plan = Auto().plan(None)
+        next(plan)
+        return plan.send(rl.Attempt(0, rl.Cost(50), 1.0, rl.Outcome.STALLED, gains))
+
+    pairs = [(1, 9.0), (20, 1.0)]
+    assert second_limit(pairs) == second_limit(rl.Gains(pairs)) != second_limit([])
 
 
 def test_a_million_steps_of_steady_gains_cost_under_two_million():
