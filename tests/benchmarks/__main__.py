@@ -2,6 +2,8 @@
 
 import argparse
 import importlib
+import subprocess
+import sys
 from pathlib import Path
 
 if __name__ == "__main__":
@@ -11,7 +13,11 @@ if __name__ == "__main__":
     areas = parser.parse_args().areas or known
     if unknown := set(areas) - set(known):
         parser.error(f"no benchmark for {', '.join(unknown)}; there are {', '.join(known)}")
-    for area in areas:
-        print(f"\n## {area}\n\n| what | measured | goal |\n|---|---:|---|")
-        for figure in importlib.import_module(f"tests.benchmarks.bench_{area}").figures():
+    if len(areas) > 1:
+        # The memory that one area leaves behind would slow the forks of the next.
+        for area in areas:
+            subprocess.run([sys.executable, "-m", "tests.benchmarks", area], check=True)
+    else:
+        print(f"\n## {areas[0]}\n\n| what | measured | goal |\n|---|---:|---|")
+        for figure in importlib.import_module(f"tests.benchmarks.bench_{areas[0]}").figures():
             print(figure.row(), flush=True)
