@@ -195,7 +195,13 @@ def _open_instance(value: Any) -> tuple[str, _Parts]:
     kind = type(value)
     text, parts = kind.__qualname__, _own_class(kind)
     if attrs.has(kind):
-        fields = {field.name: getattr(value, field.name, None) for field in attrs.fields(kind)}
+        # What our classes derive in private may change with a release, and a store must outlive it.
+        ours = kind.__module__.startswith("restartlab.")
+        fields = {
+            field.name: getattr(value, field.name, None)
+            for field in attrs.fields(kind)
+            if field.init or not (ours and field.name.startswith("_"))
+        }
         return text, parts + _attributes(kind, getattr(value, "__dict__", {}) | fields)
     if isinstance(value, ctypes.CDLL):
         return f"library {value._name}", parts

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import restartlab as rl
 from restartlab.study._settings import changes, describe
 
 ROOT = Path(__file__).parents[2]
@@ -243,3 +244,9 @@ plain = st.recursive(
 @given(plain, plain)
 def test_plain_data_differs_exactly_when_it_is_unequal(a, b):
     assert bool(changes(describe({"x": a}), describe({"x": b}))) == (a != b)
+
+
+def test_a_stall_rule_is_described_by_its_settings_and_not_by_its_kernel_layout():
+    before, after = (describe({"rule": rl.Stall(patience)}) for patience in (5, 6))
+    assert changes(before, after) == ["rule.patience"]
+    assert not [path for path in before if "._" in path]
