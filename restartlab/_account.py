@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from restartlab.attempt import Attempt, Cost, Gains, Outcome, Report, built
+from restartlab.attempt import Attempt, Cost, Gains, Outcome, Report, attempt_of, built
 from restartlab.budget import STEPS_TO_FIRST_EVALUATION, Budget
 from restartlab.ledger import Ledger
 from restartlab.limit import Limit, round_up
@@ -179,7 +179,7 @@ class Account:
             outcome = Outcome(outcome)
         if type(gains) is not Gains:
             gains = Gains(gains)
-        attempt = Attempt(index, Cost(steps, evaluations, seconds), loss, outcome, gains)
+        attempt = attempt_of(index, steps, evaluations, seconds, loss, outcome, gains)
         self.ledger.append(index, steps, evaluations, seconds, loss, outcome, gains)
         self.steps += steps
         self.evaluations += evaluations

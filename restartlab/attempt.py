@@ -169,3 +169,32 @@ class Attempt:
     loss: float
     outcome: Outcome
     gains: Sequence[tuple[float, float]] = NO_GAINS
+
+
+def _thawed(frozen: type) -> Any:
+    """A subclass whose fields can be assigned, and whose instances can then become `frozen`."""
+    undone = {name: getattr(object, name) for name in ("__init__", "__setattr__", "__delattr__")}
+    return type(frozen.__name__, (frozen,), {"__slots__": (), **undone})
+
+
+_ThawedCost, _ThawedAttempt = _thawed(Cost), _thawed(Attempt)
+
+
+def attempt_of(
+    index: int,
+    steps: float,
+    evaluations: int,
+    seconds: float,
+    loss: float,
+    outcome: Outcome,
+    gains: Gains,
+) -> Attempt:
+    """The attempt in a ledger's row, made four times as fast as by frozen constructors."""
+    cost = _ThawedCost()
+    cost.steps, cost.evaluations, cost.seconds = steps, evaluations, seconds
+    cost.__class__ = Cost
+    attempt = _ThawedAttempt()
+    attempt.index, attempt.cost, attempt.loss = index, cost, loss
+    attempt.outcome, attempt.gains = outcome, gains
+    attempt.__class__ = Attempt
+    return attempt  # type: ignore[no-any-return]

@@ -9,7 +9,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from restartlab.attempt import Attempt, Cost, Gains, Outcome, plain
+from restartlab.attempt import Attempt, Gains, Outcome, attempt_of, plain
 
 OUTCOMES = tuple(Outcome)
 _CODES = {outcome: code for code, outcome in enumerate(OUTCOMES)}
@@ -62,9 +62,11 @@ class Ledger(Sequence[Attempt]):
         at = range(0, len(self._table), len(_COLUMNS))[row]
         index, steps, evaluations, seconds, loss, code, end = self._table[at : at + len(_COLUMNS)]
         begin = int(self._table[at - 1]) if at else 0
-        return Attempt(
+        return attempt_of(
             int(index),
-            Cost(plain(steps), int(evaluations), seconds),
+            plain(steps),
+            int(evaluations),
+            seconds,
             loss,
             OUTCOMES[int(code)],
             Gains(self._gains[2 * begin : 2 * int(end)].tobytes()),

@@ -16,6 +16,8 @@ def ladder() -> Iterator[int]:
     while True:
         _, rung, use = due[0]
         yield rung
-        heapq.heapreplace(due, (rung * (use + 1) * (1 + math.log(use + 1)) ** 2, rung, use + 1))
-        if use == 1:
+        use += 1
+        delay = 1.0 + math.log(use)
+        heapq.heapreplace(due, (rung * use * (delay * delay), rung, use))
+        if use == 2:
             heapq.heappush(due, (2.0 * rung, 2 * rung, 1))

@@ -151,3 +151,18 @@ def test_a_result_pickles_and_prints_short(result):
 def test_bad_input_names_the_value_and_what_is_allowed(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+def test_attempts_are_frozen_values_in_callbacks_and_in_the_ledger():
+    seen = []
+    runner = rl.Runner(Scripted(((3.0, 2.0),)), Fixed(4), 4)
+    result = runner.run(OPEN_ENDED, callback=seen.append)
+    cost = rl.Cost(4, 4, result.cost.seconds)
+    expected = rl.Attempt(0, cost, 2.0, Outcome.CUT_OFF, rl.Gains([(1, 3.0), (2, 2.0)]))
+    for attempt in (seen[0], result.attempts[0]):
+        assert attempt == expected == pickle.loads(pickle.dumps(attempt))
+        assert hash(attempt) == hash(expected)
+        with pytest.raises(AttributeError):
+            attempt.loss = 0
+        with pytest.raises(AttributeError):
+            attempt.cost.steps = 0
