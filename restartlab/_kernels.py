@@ -122,18 +122,18 @@ _GAINS_ROOM = 64
 
 
 @functools.cache
-def _packer(end: int) -> Callable[..., None]:
-    """Writes the counters and the packed rules into a meter, far faster than assignment does."""
-    return struct.Struct(f"{RULES}d{8 * (end - RULES)}s").pack_into
+def _packer(count: int) -> Callable[..., None]:
+    """Writes floats into an array, three times as fast as assigning a list does."""
+    return struct.Struct(f"{count}d").pack_into
 
 
 def fresh_meter(attempt_limit: limit.Limit, target: float | None) -> Meter:
-    rules = limit.packed_rules(attempt_limit, target)
-    end = RULES + len(rules) // 8
+    rules = limit.fresh_rules(attempt_limit, target)
+    end = RULES + len(rules)
     most = attempt_limit.evaluations or math.inf
     meter = np.empty(end + _GAINS_ROOM)
     # No attempt stops before its first step, which sets the true stop.
-    _packer(end)(meter, 0, 0.0, 0.0, math.inf, 1.0, math.inf, most, end, end, rules)
+    _packer(end)(meter, 0, 0.0, 0.0, math.inf, 1.0, math.inf, most, end, end, *rules)
     return meter
 
 

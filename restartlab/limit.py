@@ -2,7 +2,6 @@
 
 import functools
 import math
-import struct
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -54,7 +53,6 @@ class Stall:
     momentum: float
     rivals: tuple[float, ...]
     _fresh: list[float] = attrs.field(init=False, eq=False, repr=False)
-    _packed: bytes = attrs.field(init=False, eq=False, repr=False)
 
     def __init__(
         self,
@@ -83,14 +81,12 @@ class Stall:
         _set_rivals(self, tuple(losses))
         size, per_rival, leading = _standings(len(losses))
         # fmt: off
-        fresh = [
+        _set_fresh(self, [
             size, float(patience if patience > grace else grace), _INF, 0.0, 0.0,
             float(patience), float(growth), float(tolerance), float(gap_share),
             float(progress_share), float(grace), float(momentum), per_rival, leading, *losses,
-        ]
+        ])
         # fmt: on
-        _set_fresh(self, fresh)
-        _set_packed(self, struct.pack(f"{len(fresh)}d", *fresh))
 
 
 # A policy may make new rules for every attempt, so the speed of making them counts.
@@ -104,7 +100,6 @@ class Stall:
     _set_momentum,
     _set_rivals,
     _set_fresh,
-    _set_packed,
 ) = _setters(Stall)
 
 
@@ -244,17 +239,6 @@ def fresh_rules(limit: Limit, target: float | None) -> list[float]:
     rules = [limit.steps or _INF, math.nan if target is None else target, _INF]
     for stall in limit.stalls:
         rules += stall._fresh
-    return rules
-
-
-_pack_head = struct.Struct(f"{_STALLS}d").pack
-
-
-def packed_rules(limit: Limit, target: float | None) -> bytes:
-    """`fresh_rules` as native doubles, for a kernel."""
-    rules = _pack_head(limit.steps or _INF, math.nan if target is None else target, _INF)
-    for stall in limit.stalls:
-        rules += stall._packed
     return rules
 
 
